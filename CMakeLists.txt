@@ -1,0 +1,18 @@
+cmake_minimum_required(VERSION 3.22)
+project(weir VERSION 0.1.0 LANGUAGES CXX DESCRIPTION "An engine for tensor graphs that hold state")
+
+option(WEIR_TESTS "Build the tests" OFF)
+
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
+endif()
+
+include(GNUInstallDirs)
+include(cmake/Layers.cmake)
+
+add_subdirectory(src)
+
+if(WEIR_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

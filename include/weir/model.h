@@ -1,0 +1,123 @@
+#pragma once
+
+#include <filesystem>
+#include <map>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "weir/export.h"
+#include "weir/tensor.h"
+
+namespace weir {
+
+using TensorMap = std::map<std::string, Tensor, std::less<>>;
+
+/// An input, output or variable, with what the file declares of it.
+struct Port {
+  std::string name;
+  DType dtype = DType::Unknown;
+  Shape shape;
+};
+
+/// An input that is fed, at each step, an output of the step before.
+struct StatePair {
+  std::string input;
+  std::string output;
+};
+
+struct LoadOptions {
+  /// Of a SavedModel. The default is the only one, or "serving_default".
+  std::optional<std::string> signature;
+  /// Chooses among MetaGraphs. The default is the only one, or the one that serves.
+  std::vector<std::string> tags;
+  /// Signature keys where there is a signature, else tensor names, inner ones included.
+  std::optional<std::vector<std::string>> inputs;
+  std::optional<std::vector<std::string>> outputs;
+  /// Each pair becomes a variable named after its input, which starts at zero.
+  std::vector<StatePair> state;
+  /// Nodes to run once, in order, before any stream opens.
+  std::vector<std::string> init;
+  /// How many threads may share one large kernel. With 1, no thread starts.
+  int threads = 1;
+  /// Names from `rewrite_names()`, or "all". Results differ only by rounding.
+  std::vector<std::string> disabled_rewrites;
+};
+
+/// The time spent in one kernel call of a step.
+struct CallProfile {
+  std::string node;    ///< The node of the file that the call comes from.
+  std::string kernel;  ///< The core primitive.
+  std::string shapes;
+  double seconds = 0;
+  double flops = 0;
+};
+
+class Stream;
+
+/// Weights and compiled plans. Cheap to copy, and safe to share among threads.
+class WEIR_API Model {
+ public:
+  /// What each step is fed, in the order of binding by index. State pairs are not among them.
+  const std::vector<Port>& inputs() const;
+  const std::vector<Port>& outputs() const;
+  /// The variables that each stream has its own copy of.
+  const std::vector<Port>& state() const;
+
+  /// A new stream in the initial state. It keeps the model alive.
+  Stream stream() const;
+
+  class Impl;
+  explicit Model(std::shared_ptr<Impl> impl) : impl_(std::move(impl)) {}
+
+ private:
+  friend class Stream;
+  std::shared_ptr<Impl> impl_;
+};
+
+/// One caller's state. One thread at a time may use it. A step that throws leaves the state as it was.
+class WEIR_API Stream {
+ public:
+  explicit Stream(Model model);
+  Stream(Stream&&) noexcept;
+  Stream& operator=(Stream&&) noexcept;
+  ~Stream();
+
+  const Model& model() const;
+
+  /// One step by name. The results are new tensors.
+  TensorMap step(const TensorMap& inputs);
+
+  /// Compiles for inputs like these and reserves the calling thread's working memory, without stepping.
+  /// Returns the outputs' types and shapes, as far as they do not depend on data.
+  std::vector<Port> prepare(std::span<const Tensor> inputs);
+
+  /// One step by index. An output that wraps the caller's memory is written in place and must have the
+  /// right type and shape. Any other is reused if it fits and nothing shares it, and is else replaced.
+  /// After `prepare` on the same thread, a fixed-shape step does not allocate, lock or call the system.
+  void step(std::span<const Tensor> inputs, std::span<Tensor> outputs);
+
+  /// One step, with each kernel call timed.
+  std::vector<CallProfile> profile(std::span<const Tensor> inputs);
+
+  /// A copy of a variable's value. Null if it has none yet.
+  Tensor state(std::string_view name) const;
+  void set_state(std::string_view name, const Tensor& value);
+  /// Returns every variable to its initial value.
+  void reset();
+
+ private:
+  class Impl;
+  std::unique_ptr<Impl> impl_;
+};
+
+/// Reads a TensorFlow, ONNX or OpenVINO model. Throws `Error`, listing every op that Weir lacks.
+WEIR_API Model load(const std::filesystem::path& path, const LoadOptions& options = {});
+
+WEIR_API std::vector<std::string> rewrite_names();
+
+}  // namespace weir

@@ -1,0 +1,6 @@
+#pragma once
+
+#include "weir/error.h"
+#include "weir/inspect.h"
+#include "weir/model.h"
+#include "weir/tensor.h"

@@ -1,0 +1,2 @@
+# Each layer includes only those before it.
+add_subdirectory(base)

@@ -1,0 +1,13 @@
+find_package(GTest REQUIRED)
+find_package(rapidcheck REQUIRED)
+
+# weir_test(<folder> <libraries>...) makes one test program of the sources in tests/<folder>.
+function(weir_test folder)
+  file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.cpp)
+  add_executable(${folder}_test ${sources})
+  target_include_directories(${folder}_test PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
+  target_compile_options(${folder}_test PRIVATE -O0) # Tests take longer to build than to run.
+  target_link_libraries(${folder}_test PRIVATE ${ARGN} GTest::gmock GTest::gtest_main rapidcheck)
+  add_test(NAME ${folder} COMMAND ${folder}_test)
+  set_tests_properties(${folder} PROPERTIES ENVIRONMENT "RC_PARAMS=seed=1")
+endfunction()
