@@ -11,3 +11,5 @@ function(weir_test folder)
   add_test(NAME ${folder} COMMAND ${folder}_test)
   set_tests_properties(${folder} PROPERTIES ENVIRONMENT "RC_PARAMS=seed=1")
 endfunction()
+
+weir_test(kernels weir_kernels)
