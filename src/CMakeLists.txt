@@ -1,3 +1,6 @@
 # Each layer includes only those before it.
 add_subdirectory(base)
 add_subdirectory(kernels)
+add_subdirectory(graph)
+add_subdirectory(ops)
+add_subdirectory(transform)
