@@ -8,6 +8,9 @@
 /// Ops that make, use or find positions. Indices may be of any integer type; those returned are int64.
 namespace weir::ops {
 
+/// Integers as int64. Refuses any other element type.
+Expr as_indices(Expr x);
+
 /// From `start` by `step` up to, not including, `stop`: scalars of one real type.
 Expr arange(Expr start, Expr stop, Expr step);
 /// The int64 vector 0, 1, ..., count - 1.
@@ -45,5 +48,15 @@ namespace weir::prim {
 
 /// Inputs: x, indices, updates. Attributes: "combine" and "out_of_range", as objects.
 extern const Primitive kScatterNd;
+/// Inputs: x, indices. Attributes: "batch_dims", and "out_of_range" as an object.
+extern const Primitive kGatherNd;
+/// Inputs: start, stop, step.
+extern const Primitive kArange;
+/// Along the last axis. Inputs: x, k. Attribute: "largest".
+extern const Primitive kTopK;
+/// Takes booleans.
+extern const Primitive kArgwhere;
+/// Along the first axis, giving all but the first result of `ops::unique`. Attribute: "sorted".
+extern const Primitive kUnique;
 
 }  // namespace weir::prim

@@ -1,0 +1,203 @@
+// The part of ops/indexing.h that finds positions by looking at values.
+
+#include <algorithm>
+#include <bit>
+#include <cmath>
+#include <cstring>
+#include <numeric>
+
+#include "base/dispatch.h"
+#include "ops/elementwise.h"
+#include "ops/indexing.h"
+#include "ops/primitive.h"
+
+namespace weir {
+namespace {
+
+constexpr uint64_t kSignBit = uint64_t{1} << 63;
+constexpr uint64_t kNanKey = ~uint64_t{0};
+
+/// An unsigned number that sorts as `value` does, so that one sort serves every type. NaN comes last.
+template <class T>
+uint64_t sort_key(T value) {
+  if constexpr (std::is_floating_point_v<T>) {
+    if (std::isnan(value)) return kNanKey;
+    const auto bits = std::bit_cast<uint64_t>(value == 0 ? 0.0 : static_cast<double>(value));
+    return (bits & kSignBit) != 0 ? ~bits : bits | kSignBit;
+  } else if constexpr (std::is_signed_v<T>) {
+    return static_cast<uint64_t>(int64_t{value}) ^ kSignBit;
+  } else {
+    return value;
+  }
+}
+
+using KeyMaker = void (*)(const void* values, int64_t count, uint64_t* keys);
+
+KeyMaker key_maker(DType dtype) {
+  return dispatch(kRealTypes | kBoolType, dtype, []<class T>() -> KeyMaker {
+    return [](const void* values, int64_t count, uint64_t* keys) {
+      std::transform(static_cast<const T*>(values), static_cast<const T*>(values) + count, keys, sort_key<T>);
+    };
+  });
+}
+
+// TopK
+
+void infer_top_k(Inference& op) {
+  Dims shape = op.dims(0);
+  const std::vector<int64_t> counts = op.ints(1);
+  check(!shape.empty(), "cannot sort a scalar");
+  check(counts.size() == 1, "expected one count, but got {}", counts.size());
+  const int64_t k = counts[0];
+  check(k == kUnknownInt || (k >= 0 && (shape.back() == kUnknownDim || k <= shape.back())),
+        "cannot take {} from an axis of size {}", k, shape.back());
+  shape.back() = k == kUnknownInt ? kUnknownDim : k;
+  op.result(op.dtype(0), shape);
+  op.result(DType::Int64, shape);
+}
+
+Kernel bind_top_k(Binding& binding) {
+  const Tensor& x = binding.input(0);
+  const int64_t length = x.shape().back();
+  const int64_t rows = x.size() / length;
+  const int64_t k = binding.output().shape().back();
+  const auto width = static_cast<int64_t>(element_size(x.dtype()));
+  const uint64_t flip = binding.attributes().get<bool>("largest") ? ~uint64_t{0} : 0;
+  const KeyMaker make_keys = key_maker(x.dtype());
+  const Scratch key_place = binding.scratch(length * int64_t{sizeof(uint64_t)});
+  const Scratch order_place = binding.scratch(length * int64_t{sizeof(int64_t)});
+  return [=](const Buffers& buffers) {
+    auto* keys = buffers.scratch<uint64_t>(key_place);
+    auto* order = buffers.scratch<int64_t>(order_place);
+    const auto comes_first = [&](int64_t a, int64_t b) {
+      return keys[a] == keys[b] ? a < b : (keys[a] ^ flip) < (keys[b] ^ flip);
+    };
+    for (int64_t row = 0; row < rows; ++row) {
+      const std::byte* values = buffers.in<std::byte>(0) + row * length * width;
+      make_keys(values, length, keys);
+      std::iota(order, order + length, 0);
+      std::nth_element(order, order + k, order + length, comes_first);
+      std::sort(order, order + k, comes_first);
+      for (int64_t place = 0; place < k; ++place) {
+        std::memcpy(buffers.out<std::byte>(0) + (row * k + place) * width, values + order[place] * width,
+                    width);
+      }
+      std::copy_n(order, k, buffers.out<int64_t>(1) + row * k);
+    }
+  };
+}
+
+// Argwhere
+
+void infer_argwhere(Inference& op) {
+  const Shape& shape = op.input(0).shape;
+  op.result(DType::Int64, Dims{kUnknownDim, shape.has_rank() ? shape.rank() : kUnknownDim});
+}
+
+Tensors evaluate_argwhere(std::span<Tensor> inputs, const Attributes& /*attributes*/) {
+  const Tensor& x = inputs[0];
+  const std::span<const bool> flags = x.values<const bool>();
+  Tensor result = Tensor::empty(DType::Int64, {std::ranges::count(flags, true), x.rank()});
+  auto* out = result.data<int64_t>();
+  auto flag = flags.begin();
+  for_each_index(x.shape(), [&](const Dims& index) {
+    if (*flag++) out = std::ranges::copy(index, out).out;
+  });
+  return {std::move(result)};
+}
+
+// Unique
+
+std::vector<uint64_t> sort_keys(const Tensor& x) {
+  std::vector<uint64_t> keys(x.size());
+  if (x.dtype() != DType::String) {
+    key_maker(x.dtype())(x.data(), x.size(), keys.data());
+    return keys;
+  }
+  const auto strings = x.values<const std::string_view>();
+  std::vector<std::string_view> sorted(strings.begin(), strings.end());
+  std::ranges::sort(sorted);
+  std::ranges::transform(strings, keys.begin(), [&](std::string_view string) {
+    return std::ranges::lower_bound(sorted, string) - sorted.begin();
+  });
+  return keys;
+}
+
+void infer_unique(Inference& op) {
+  check(!op.dims(0).empty(), "a scalar has no slices to compare");
+  op.result(DType::Int64, Dims{kUnknownDim});
+  op.result(DType::Int64, Dims{op.dims(0)[0]});
+  op.result(DType::Int64, Dims{kUnknownDim});
+}
+
+Tensors evaluate_unique(std::span<Tensor> inputs, const Attributes& attributes) {
+  const Tensor& x = inputs[0];
+  const int64_t rows = x.shape()[0];
+  const int64_t width = rows == 0 ? 0 : x.size() / rows;
+  const std::vector<uint64_t> keys = sort_keys(x);
+  const auto keys_of = [&](int64_t row) { return std::span(keys).subspan(row * width, width); };
+  const auto are_equal = [&](int64_t a, int64_t b) {
+    return std::ranges::equal(keys_of(a), keys_of(b), [&](uint64_t left, uint64_t right) {
+      return left == right && (left != kNanKey || !is_float(x.dtype()));
+    });
+  };
+
+  Tensor inverse = Tensor::empty(DType::Int64, {rows});
+  std::vector<int64_t> order(rows);
+  std::iota(order.begin(), order.end(), 0);
+  std::ranges::stable_sort(order, [&](int64_t a, int64_t b) {
+    return std::ranges::lexicographical_compare(keys_of(a), keys_of(b));
+  });
+
+  // Each row's leader is the first row that equals it.
+  std::vector<int64_t> leaders(rows);
+  std::vector<int64_t> firsts;
+  for (const int64_t row : order) {
+    if (firsts.empty() || !are_equal(firsts.back(), row)) firsts.push_back(row);
+    leaders[row] = firsts.back();
+  }
+  if (!attributes.get<bool>("sorted")) std::ranges::sort(firsts);
+
+  auto* groups = inverse.data<int64_t>();
+  for (int64_t group = 0; group < std::ssize(firsts); ++group) groups[firsts[group]] = group;
+  std::vector<int64_t> counts(firsts.size());
+  for (int64_t row = 0; row < rows; ++row) {
+    groups[row] = groups[leaders[row]];
+    ++counts[groups[row]];
+  }
+  return {Tensor::vector<int64_t>(firsts), std::move(inverse), Tensor::vector<int64_t>(counts)};
+}
+
+}  // namespace
+
+namespace prim {
+
+const Primitive kTopK{
+    .name = "TopK", .infer = infer_top_k, .bind = bind_top_k, .value_inputs = 0b10, .computes_in_f32 = true};
+const Primitive kArgwhere{.name = "Argwhere", .infer = infer_argwhere, .evaluate = evaluate_argwhere};
+const Primitive kUnique{
+    .name = "Unique", .infer = infer_unique, .evaluate = evaluate_unique, .computes_in_f32 = true};
+
+}  // namespace prim
+
+namespace ops {
+
+Exprs top_k(Expr x, Expr k, int64_t axis, bool largest) {
+  Exprs results =
+      x.builder().apply_all(prim::kTopK, {move_axis(x, axis, -1), as_indices(k)}, {{"largest", largest}});
+  for (Expr& result : results) result = move_axis(result, -1, axis);
+  return results;
+}
+
+Expr argwhere(Expr x) {
+  return x.builder().apply(prim::kArgwhere, x.dtype() == DType::Bool ? x : not_equal(x, like(x, 0)));
+}
+
+Exprs unique(Expr x, int64_t axis, bool sorted) {
+  Exprs results = x.builder().apply_all(prim::kUnique, move_axis(x, axis, 0), {{"sorted", sorted}});
+  results.insert(results.begin(), gather(x, results[0], axis));
+  return results;
+}
+
+}  // namespace ops
+}  // namespace weir
