@@ -1,0 +1,25 @@
+#pragma once
+
+#include "ops/builder.h"
+
+/// Hash tables are values of type `Object`: a change gives a new table, in place if nothing else needs the
+/// old one. Keys are integers, floats or strings. Each maps to a tensor, of one type and shape for all.
+namespace weir::ops {
+
+/// An empty table.
+Tensor empty_table(DType key_dtype, DType value_dtype, const Dims& value_shape);
+/// The table of the vector `keys` and the rows of `values`. Of equal keys the last counts.
+Expr table_of(Expr keys, Expr values);
+
+/// The value of each key, or where there is none `fallback`, which broadcasts to the result.
+/// `value_shape` is that of the table's values.
+Expr table_find(Expr table, Expr keys, Expr fallback, const Dims& value_shape = {});
+/// Unless `overwrites`, giving a key a second, different value is an error.
+Expr table_insert(Expr table, Expr keys, Expr values, bool overwrites = true);
+Expr table_remove(Expr table, Expr keys);
+/// An int64 scalar.
+Expr table_size(Expr table);
+/// The vector of keys, then their values.
+Exprs table_export(Expr table, DType key_dtype, DType value_dtype, const Dims& value_shape = {});
+
+}  // namespace weir::ops
