@@ -1,6 +1,8 @@
 cmake_minimum_required(VERSION 3.22)
 project(weir VERSION 0.1.0 LANGUAGES CXX DESCRIPTION "An engine for tensor graphs that hold state")
 
+option(WEIR_COMMAND "Build the weir command" ON)
+option(WEIR_PYTHON "Build the Python package into python/ of the build tree" OFF)
 option(WEIR_TESTS "Build the tests" OFF)
 
 if(NOT CMAKE_BUILD_TYPE)
@@ -11,6 +13,13 @@ include(GNUInstallDirs)
 include(cmake/Layers.cmake)
 
 add_subdirectory(src)
+
+if(WEIR_COMMAND AND TARGET weir_api)
+  add_subdirectory(src/cli)
+endif()
+if(WEIR_PYTHON AND TARGET weir_api)
+  add_subdirectory(python)
+endif()
 
 if(WEIR_TESTS)
   enable_testing()

@@ -1,0 +1,56 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "cli/feeds.h"
+#include "weir/model.h"
+
+namespace weir::cli {
+
+struct CheckOptions {
+  std::vector<std::string> folders;
+  LoadOptions load;
+  unsigned timeout_seconds = 0;
+};
+
+/// Whether every case passed.
+bool check_cases(const CheckOptions& options);
+
+struct RunOptions {
+  std::string model;
+  LoadOptions load;
+  FeedOptions feeds;
+  /// Empty to print the results.
+  std::string output;
+  /// Zero for as many as the inputs hold.
+  int64_t steps = 0;
+};
+
+void run_model(const RunOptions& options);
+
+struct InspectOptions {
+  std::string model;
+  LoadOptions load;
+  bool json = false;
+};
+
+void inspect_model(const InspectOptions& options);
+
+struct BenchOptions {
+  /// A model or a case folder.
+  std::string model;
+  LoadOptions load;
+  FeedOptions feeds;
+  double seconds = 1;
+  /// Zero for as many as fit in `seconds`.
+  int64_t steps = 0;
+  bool profile = false;
+  int profile_rows = 20;
+  std::string trace;
+};
+
+void bench_model(const BenchOptions& options);
+
+}  // namespace weir::cli

@@ -1,0 +1,103 @@
+#include "cli/recorded_case.h"
+
+#include <algorithm>
+#include <nlohmann/json.hpp>
+
+#include "base/check.h"
+#include "cli/compare.h"
+#include "cli/npz.h"
+#include "cli/values.h"
+
+namespace weir::cli {
+namespace {
+
+using Json = nlohmann::json;
+using Names = std::map<std::string, std::string>;
+
+Names names_at(const Json& description, const char* key) {
+  return description.contains(key) && !description[key].is_null() ? description[key].get<Names>() : Names();
+}
+
+RecordedCase assemble(const std::filesystem::path& folder, const Json& description, const TensorMap& arrays,
+                      const LoadOptions& options) {
+  const Names inputs = names_at(description, "inputs");
+  const Names outputs = names_at(description, "outputs");
+  const Names state = names_at(description, "state");
+  const Names real_types = names_at(description, "dtypes");
+  const auto array = [&](int64_t step, const std::string& key) {
+    const auto found = arrays.find(format("{}/{}", step, key));
+    check(found != arrays.end(), "data.npz has no array '{}/{}'", step, key);
+    const bool is_bfloat16 = real_types.contains(key) && real_types.at(key) == "bfloat16";
+    return is_bfloat16 ? to_float_type(found->second, DType::BFloat16) : found->second;
+  };
+
+  RecordedCase recorded{.model = folder / description.at("model").get<std::string>(), .options = options};
+  recorded.tolerance = {description.at("rtol").get<double>(), description.at("atol").get<double>()};
+  if (const Json signature = description.value("signature", Json()); !signature.is_null()) {
+    recorded.options.signature = signature.get<std::string>();
+  }
+  recorded.options.init = description.value("init", std::vector<std::string>());
+  for (const auto& [input, output] : state) recorded.options.state.push_back({input, output});
+  auto& output_names = recorded.options.outputs.emplace();
+  for (const auto& [name, key] : outputs) output_names.push_back(name);
+  auto& input_names = recorded.options.inputs.emplace();
+  for (const auto& [name, key] : inputs) {
+    if (state.contains(name)) {
+      recorded.initial_state[name] = array(0, key);
+    } else {
+      input_names.push_back(name);
+    }
+  }
+
+  constexpr int64_t kMostSteps = 10'000'000;
+  const auto steps = description.at("steps").get<int64_t>();
+  check(steps > 0 && steps <= kMostSteps, "a case has 1 to {} steps, not {}", kMostSteps, steps);
+  check(!outputs.empty(), "the case lists no output to compare");
+  for (int64_t index = 0; index < steps; ++index) {
+    RecordedCase::Step& step = recorded.steps.emplace_back();
+    for (const std::string& name : input_names) step.inputs[name] = array(index, inputs.at(name));
+    for (const auto& [name, key] : outputs) step.outputs[name] = array(index, key);
+  }
+  return recorded;
+}
+
+}  // namespace
+
+bool is_case_folder(const std::filesystem::path& folder) {
+  std::error_code ignored;
+  return exists(folder / "case.json", ignored);
+}
+
+RecordedCase read_case(const std::filesystem::path& folder, const LoadOptions& options) {
+  const std::string path = folder / "case.json";
+  try {
+    const Json description = Json::parse(read_file(path).bytes);
+    return assemble(folder, description, read_npz(folder / "data.npz"), options);
+  } catch (const Json::exception& error) {
+    fail("{}: {}", path, error.what());
+  }
+}
+
+Stream open_stream(const Model& model, const TensorMap& initial_state) {
+  Stream stream = model.stream();
+  for (const auto& [name, value] : initial_state) stream.set_state(name, value);
+  return stream;
+}
+
+void replay(const RecordedCase& recorded, const Model& model) {
+  Stream stream = open_stream(model, recorded.initial_state);
+  for (size_t index = 0; index < recorded.steps.size(); ++index) {
+    try {
+      TensorMap results = stream.step(recorded.steps[index].inputs);
+      for (const auto& [name, expected] : recorded.steps[index].outputs) {
+        if (const auto cause = difference(results[name], expected, recorded.tolerance)) {
+          fail("output '{}' {}", name, *cause);
+        }
+      }
+    } catch (const Error& error) {
+      throw error.within(format("step {}", index));
+    }
+  }
+}
+
+}  // namespace weir::cli
