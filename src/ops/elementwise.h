@@ -7,6 +7,8 @@ namespace weir::ops {
 
 /// Floats become integers by truncation, and anything but zero is true. A complex number gives its real part.
 Expr cast(Expr x, DType dtype);
+/// `function(x)`, computed in f32 and rounded once if `x` has half precision.
+Expr in_full_precision(Expr x, FunctionRef<Expr(Expr)> function);
 /// Of any element type, strings included.
 Expr where(Expr condition, Expr if_true, Expr if_false);
 

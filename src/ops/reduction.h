@@ -2,14 +2,13 @@
 
 #include <cstdint>
 
+#include "kernels/reduction/reduction.h"
 #include "ops/builder.h"
 
 /// Axes may be negative, and may repeat. With no axes nothing is reduced.
 namespace weir::ops {
 
-/// On booleans, `Max` is "any" and `Min` is "all". Over no elements each gives its identity, infinite for
-/// floats, and `Mean` gives NaN.
-enum class Reduction : uint8_t { Sum, Product, Max, Min, Mean };
+using weir::Reduction;
 
 Expr reduce(Reduction reduction, Expr x, const Dims& axes, bool keep_dims = false);
 inline Expr sum(Expr x, const Dims& axes, bool keep_dims = false) {
@@ -33,3 +32,19 @@ Expr log_softmax(Expr x, int64_t axis);
 Expr normalize(Expr x, const Dims& axes, double epsilon);
 
 }  // namespace weir::ops
+
+namespace weir::prim {
+
+/// Attributes: "reduction", a `Reduction` object; "axes", ascending and not empty; "keep_dims".
+extern const Primitive kReduce;
+/// Attributes: "reduction" (`Max` or `Min`), "axis", "last".
+extern const Primitive kFindExtreme;
+/// Attributes: "reduction", "axis", "exclusive", "reverse".
+extern const Primitive kAccumulate;
+/// Of f32. Attributes: "axis", "log".
+extern const Primitive kSoftmax;
+/// Of f32. Attributes: "axes", a run of neighbours; "epsilon"; "centers", false to leave the mean in.
+/// A rewrite may add two inputs, a scale and a bias, each with the elements of one normalised group.
+extern const Primitive kNormalize;
+
+}  // namespace weir::prim

@@ -16,3 +16,10 @@ Expr rfft(Expr x, int64_t length);
 Expr irfft(Expr x, int64_t length);
 
 }  // namespace weir::ops
+
+namespace weir::prim {
+
+/// Attributes: "kind", a `FourierKind` object; "length".
+extern const Primitive kFourier;
+
+}  // namespace weir::prim

@@ -1,0 +1,264 @@
+#include "ops/elementwise_primitives.h"
+
+#include <algorithm>
+#include <array>
+#include <functional>
+#include <utility>
+
+#include "base/check.h"
+#include "kernels/elementwise/kernel.h"
+#include "ops/builder.h"
+
+namespace weir {
+namespace {
+
+using Op = ElementOp;
+
+/// In the order of `ElementOp`.
+constexpr auto kNames = std::to_array<std::string_view>(
+    {"Cast",       "Activate",    "Negate",    "Abs",         "Sign",    "Square",    "Reciprocal",
+     "Sqrt",       "Rsqrt",       "Exp",       "Expm1",       "Log",     "Log1p",     "Sin",
+     "Cos",        "Tan",         "Asin",      "Acos",        "Atan",    "Sinh",      "Cosh",
+     "Tanh",       "Asinh",       "Acosh",     "Atanh",       "Sigmoid", "Softplus",  "Erf",
+     "Erfc",       "Lgamma",      "Digamma",   "Ndtri",       "Floor",   "Ceil",      "Round",
+     "Not",        "Real",        "Imag",      "Conjugate",   "Add",     "Subtract",  "Multiply",
+     "Divide",     "FloorDivide", "Remainder", "FloorMod",    "Power",   "Maximum",   "Minimum",
+     "Atan2",      "Hypot",       "Igamma",    "Igammac",     "Zeta",    "Polygamma", "Equal",
+     "NotEqual",   "Less",        "LessEqual", "And",         "Or",      "Xor",       "ShiftLeft",
+     "ShiftRight", "Complex",     "Select",    "MultiplyAdd", "Betainc"});
+static_assert(kNames.size() == static_cast<size_t>(Op::Betainc) + 1);
+
+Shape broadcast_inputs(const Inference& inference) {
+  Shape shape = inference.input(0).shape;
+  for (int i = 1; i < inference.input_count(); ++i) shape = broadcast_shapes(shape, inference.input(i).shape);
+  return shape;
+}
+
+DType result_type(Op op, DType operands, const Attributes& attributes) {
+  if (op == Op::Cast) return attributes.get<DType>("dtype");
+  if (op >= Op::Equal && op <= Op::LessEqual) return DType::Bool;
+  if (op == Op::Real || op == Op::Imag) return operands == DType::Complex64 ? DType::Float32 : DType::Float64;
+  if (op == Op::Complex) return operands == DType::Float32 ? DType::Complex64 : DType::Complex128;
+  return operands;
+}
+
+Activation activation_in(Op op, const Attributes& attributes) {
+  return op == Op::Activate ? attributes.object<Activation>("activation") : Activation{};
+}
+
+void infer(Op op, Inference& inference) {
+  const std::string_view name = kNames[static_cast<size_t>(op)];
+  check(inference.input_count() == operand_count(op), "{} takes {} inputs, not {}", name, operand_count(op),
+        inference.input_count());
+  if (op == Op::Select) {
+    check(inference.dtype(0) == DType::Bool, "the condition is {}, expected bool", inference.dtype(0));
+  }
+  const DType operands = inference.common_dtype(op == Op::Select ? 1 : 0);
+  const DType result = result_type(op, operands, inference.attributes());
+  if (find_row(op, operands, result, Activation::Kind::None) == nullptr) {
+    if (op == Op::Cast) unsupported("a cast from {} to {}", operands, result);
+    unsupported("{} of {}", name, operands);
+  }
+  inference.result(result, broadcast_inputs(inference));
+}
+
+Kernel bind_program(const ElementwiseProgram& program, Binding& binding) {
+  const Dims& shape = binding.output().shape();
+  std::vector<Dims> strides;
+  strides.reserve(binding.input_count() + binding.output_count());
+  for (int i = 0; i < binding.input_count(); ++i)
+    strides.push_back(binding.layout(i).broadcast_to(shape).strides);
+  for (int i = 0; i < binding.output_count(); ++i) strides.push_back(binding.output(i).strides());
+  binding.flops =
+      static_cast<double>(binding.output().size()) * static_cast<double>(program.instructions.size());
+  return [kernel = ElementwiseKernel(program, shape, std::move(strides))](const Buffers& buffers) {
+    kernel(buffers.operands, buffers.operands + buffers.input_count, buffers.workers);
+  };
+}
+
+Kernel bind(Op op, Binding& binding) {
+  ElementwiseProgram program{
+      .instructions = {{op, binding.output().dtype(), {0, 1, 2}, activation_in(op, binding.attributes())}},
+      .outputs = {binding.input_count()}};
+  for (int i = 0; i < binding.input_count(); ++i) program.inputs.push_back(binding.input(i).dtype());
+  return bind_program(program, binding);
+}
+
+/// Carries the known entries of shape vectors through integer arithmetic.
+void compute_known_entries(Op op, const Application& application) {
+  ValueType& result = application.results[0];
+  const auto is_index = [](DType dtype) { return dtype == DType::Int32 || dtype == DType::Int64; };
+  const auto is_partial = [](Expr x) { return !x.type().partial.empty(); };
+  if (!is_index(result.dtype) || op == Op::Select || !result.shape.is_static() || result.shape.rank() != 1 ||
+      std::ranges::none_of(application.inputs, is_partial)) {
+    return;
+  }
+  std::vector<std::vector<int64_t>> operands;
+  for (const Expr& input : application.inputs) {
+    if (!is_index(input.dtype()) || !(input.is_constant() || is_partial(input))) return;
+    operands.push_back(input.is_constant() ? input.ints() : input.type().partial);
+  }
+  const RowFunction row = find_row(op, DType::Int64, DType::Int64, Activation::Kind::None);
+  std::vector<int64_t> entries(result.shape[0], kUnknownInt);
+  for (size_t i = 0; i < entries.size(); ++i) {
+    const int64_t a = operands.front()[i % operands.front().size()];
+    const int64_t b = operands.back()[i % operands.back().size()];
+    int64_t entry = 0;
+    if (a == kUnknownInt || b == kUnknownInt || !row({}, &entry, &a, &b, nullptr, 1)) continue;
+    // Past this range an int32 would have wrapped.
+    if (std::in_range<int32_t>(entry) || result.dtype == DType::Int64) entries[i] = entry;
+  }
+  result.partial = std::move(entries);
+}
+
+/// The operand of a binary op whose other operand, on the right or if it `commutes` on either side, is
+/// `number`.
+Exprs without_neutral(const Exprs& inputs, double number, bool commutes) {
+  if (inputs[1].is_all(number) && keeps_shape(inputs[0], inputs[1])) return inputs[0];
+  if (commutes && inputs[0].is_all(number) && keeps_shape(inputs[1], inputs[0])) return inputs[1];
+  return {};
+}
+
+Exprs simplify_select(const Exprs& inputs) {
+  for (const int chosen : {1, 2}) {
+    const bool is_chosen = inputs[1] == inputs[2] || inputs[0].is_all(chosen == 1 ? 1 : 0);
+    if (is_chosen && keeps_shape(inputs[chosen], inputs[0]) &&
+        keeps_shape(inputs[chosen], inputs[3 - chosen])) {
+      return inputs[chosen];
+    }
+  }
+  return {};
+}
+
+/// Whether every value of type `from` comes back unchanged from `through`.
+bool survives(DType from, DType through) {
+  if (from == DType::Bool) return true;
+  if (is_integer(from) && is_integer(through)) return element_size(through) >= element_size(from);
+  return is_float(from) && is_float(through) && element_size(through) > element_size(from);
+}
+
+Exprs simplify(Op op, const Application& application) {
+  compute_known_entries(op, application);
+  const Exprs& inputs = application.inputs;
+  const Expr x = inputs[0];
+  const DType dtype = application.results[0].dtype;
+  switch (op) {
+    case Op::Cast:
+      if (x.dtype() == dtype) return x;
+      if (is(x, Op::Cast) && x.input(0).dtype() == dtype && survives(dtype, x.dtype())) return x.input(0);
+      return {};
+    case Op::Negate:
+    case Op::Not:
+    case Op::Conjugate:
+      return is(x, op) ? Exprs(x.input(0)) : Exprs();
+    case Op::Real:
+    case Op::Imag: {
+      if (!is(x, Op::Complex)) return {};
+      const int part = op == Op::Real ? 0 : 1;
+      return keeps_shape(x.input(part), x.input(1 - part)) ? Exprs(x.input(part)) : Exprs();
+    }
+    case Op::Add:
+    case Op::Subtract:
+      // For floats it would change the sign of a zero.
+      return is_integer(dtype) ? without_neutral(inputs, 0, op == Op::Add) : Exprs();
+    case Op::Multiply:
+    case Op::Divide:
+    case Op::Power:
+      return without_neutral(inputs, 1, op == Op::Multiply);
+    case Op::And:
+    case Op::Or:
+      return dtype == DType::Bool ? without_neutral(inputs, op == Op::And ? 1 : 0, true) : Exprs();
+    case Op::Select:
+      return simplify_select(inputs);
+    default:
+      return {};
+  }
+}
+
+template <Op kOp>
+constexpr Primitive make_primitive() {
+  return {.name = kNames[static_cast<size_t>(kOp)],
+          .infer = [](Inference& inference) { infer(kOp, inference); },
+          .simplify = [](const Application& application) { return simplify(kOp, application); },
+          .bind = [](Binding& binding) { return bind(kOp, binding); },
+          .reads = any_layout,
+          .writes = any_layout,
+          .is_elementwise = true,
+          .computes_in_f32 = kOp != Op::Cast && kOp != Op::Select};
+}
+
+constexpr auto kPrimitives = []<size_t... kOps>(std::index_sequence<kOps...>) {
+  return std::array{make_primitive<static_cast<Op>(kOps)>()...};
+}(std::make_index_sequence<kNames.size()>());
+
+const ElementwiseProgram& program_in(const Attributes& attributes) {
+  return attributes.object<ElementwiseProgram>("program");
+}
+
+void infer_fused(Inference& inference) {
+  const ElementwiseProgram& program = program_in(inference.attributes());
+  const Shape shape = broadcast_inputs(inference);
+  for (const int value : program.outputs) inference.result(program.dtype_of(value), shape);
+}
+
+}  // namespace
+
+const Primitive& prim::of(ElementOp op) { return kPrimitives[static_cast<size_t>(op)]; }
+
+const Primitive prim::kFusedElementwise = {
+    .name = "FusedElementwise",
+    .infer = infer_fused,
+    .bind = [](Binding& binding) { return bind_program(program_in(binding.attributes()), binding); },
+    .reads = any_layout,
+    .writes = any_layout,
+    .is_elementwise = true};
+
+std::optional<ElementOp> element_op(const Node& node) {
+  const std::less<> precedes;
+  if (precedes(node.primitive, &kPrimitives.front()) || precedes(&kPrimitives.back(), node.primitive))
+    return {};
+  return static_cast<Op>(node.primitive - kPrimitives.data());
+}
+
+ElementwiseProgram::Instruction instruction_of(const Node& node) {
+  const Op op = static_cast<Op>(node.primitive - kPrimitives.data());
+  return {op, node.type().dtype, {}, activation_in(op, node.attributes)};
+}
+
+std::optional<Activation> activation_of(Expr x) {
+  if (x.type().dtype != DType::Float32) return {};
+  if (is(x, Op::Activate)) return activation_in(Op::Activate, x.attributes());
+  if (is(x, Op::Sigmoid)) return Activation{Activation::Kind::Sigmoid};
+  if (is(x, Op::Tanh)) return Activation{Activation::Kind::Tanh};
+  if (is(x, Op::Softplus)) return Activation{Activation::Kind::Softplus};
+  return {};
+}
+
+Expr activate(Expr x, const Activation& activation) {
+  switch (activation.kind) {
+    case Activation::Kind::None:
+      return x;
+    case Activation::Kind::Sigmoid:
+      return x.builder().apply(prim::of(Op::Sigmoid), x);
+    case Activation::Kind::Tanh:
+      return x.builder().apply(prim::of(Op::Tanh), x);
+    case Activation::Kind::Softplus:
+      return x.builder().apply(prim::of(Op::Softplus), x);
+    default:
+      return x.builder().apply(prim::of(Op::Activate), x, {{"activation", Attribute::object(activation)}});
+  }
+}
+
+bool keeps_shape(Expr x, Expr other) {
+  if (x == other) return true;
+  const Shape& mine = x.shape();
+  const Shape& theirs = other.shape();
+  if (!theirs.is_static() || theirs.rank() > mine.rank()) return false;
+  for (int back = 1; back <= theirs.rank(); ++back) {
+    const int64_t size = theirs[theirs.rank() - back];
+    if (size != 1 && size != mine[mine.rank() - back]) return false;
+  }
+  return true;
+}
+
+}  // namespace weir
