@@ -36,6 +36,9 @@ Expr reverse_sequence(Expr x, Expr lengths, int64_t time_axis, int64_t batch_axi
 
 /// The `k` largest or smallest along `axis` in order, then their positions. Ties keep their order.
 Exprs top_k(Expr x, Expr k, int64_t axis, bool largest = true);
+/// Where each of `values` would go among the ascending last axis of `sorted`: before equal entries, or after
+/// them. Unless `sorted` is a vector, the two share their leading axes.
+Expr search_sorted(Expr sorted, Expr values, bool after_equal);
 /// `[count, rank]`: the indices of the elements that are not zero.
 Expr argwhere(Expr x);
 /// Of the distinct slices along `axis`, sorted or in order of appearance: the slices, where each first
@@ -54,6 +57,8 @@ extern const Primitive kGatherNd;
 extern const Primitive kArange;
 /// Along the last axis. Inputs: x, k. Attribute: "largest".
 extern const Primitive kTopK;
+/// Inputs: sorted, values. Attribute: "after_equal".
+extern const Primitive kSearchSorted;
 /// Takes booleans.
 extern const Primitive kArgwhere;
 /// Along the first axis, giving all but the first result of `ops::unique`. Attribute: "sorted".

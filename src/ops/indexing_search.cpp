@@ -87,6 +87,41 @@ Kernel bind_top_k(Binding& binding) {
   };
 }
 
+// SearchSorted
+
+void infer_search_sorted(Inference& op) {
+  op.common_dtype();
+  const Dims& sorted = op.dims(0);
+  check(!sorted.empty(), "cannot search a scalar");
+  Shape shape = op.input(1).shape;
+  if (sorted.size() > 1) {
+    Dims rows = sorted;
+    rows.back() = kUnknownDim;
+    check(shape.is_compatible_with(rows), "cannot look for values of shape {} in rows of shape {}", shape,
+          Shape(sorted));
+    shape = shape.refined_by(rows);
+  }
+  op.result(DType::Int64, shape);
+}
+
+Kernel bind_search_sorted(Binding& binding) {
+  const Dims& sorted = binding.input(0).shape();
+  const int64_t length = sorted.back();
+  const int64_t count = binding.output().size();
+  const int64_t per_row = count / sorted.sub(0, sorted.size() - 1).product();
+  const bool after_equal = binding.attributes().get<bool>("after_equal");
+  return dispatch(kRealTypes, binding.input(0).dtype(), [=]<class T>() -> Kernel {
+    return [=](const Buffers& buffers) {
+      for (int64_t index = 0; index < count; ++index) {
+        const T* row = buffers.in<T>(0) + index / per_row * length;
+        const T value = buffers.in<T>(1)[index];
+        const auto precedes = [&](T entry) { return after_equal ? !(value < entry) : entry < value; };
+        buffers.out<int64_t>()[index] = std::partition_point(row, row + length, precedes) - row;
+      }
+    };
+  });
+}
+
 // Argwhere
 
 void infer_argwhere(Inference& op) {
@@ -174,6 +209,10 @@ namespace prim {
 
 const Primitive kTopK{
     .name = "TopK", .infer = infer_top_k, .bind = bind_top_k, .value_inputs = 0b10, .computes_in_f32 = true};
+const Primitive kSearchSorted{.name = "SearchSorted",
+                              .infer = infer_search_sorted,
+                              .bind = bind_search_sorted,
+                              .computes_in_f32 = true};
 const Primitive kArgwhere{.name = "Argwhere", .infer = infer_argwhere, .evaluate = evaluate_argwhere};
 const Primitive kUnique{
     .name = "Unique", .infer = infer_unique, .evaluate = evaluate_unique, .computes_in_f32 = true};
@@ -187,6 +226,10 @@ Exprs top_k(Expr x, Expr k, int64_t axis, bool largest) {
       x.builder().apply_all(prim::kTopK, {move_axis(x, axis, -1), as_indices(k)}, {{"largest", largest}});
   for (Expr& result : results) result = move_axis(result, -1, axis);
   return results;
+}
+
+Expr search_sorted(Expr sorted, Expr values, bool after_equal) {
+  return sorted.builder().apply(prim::kSearchSorted, {sorted, values}, {{"after_equal", after_equal}});
 }
 
 Expr argwhere(Expr x) {

@@ -7,6 +7,9 @@ const OpTable& op_table() {
       // State and control flow.
 
       // Numbers.
+      arithmetic_ops(), array_ops(), convolution_ops(), math_function_ops(), normalization_ops(),
+      optimizer_ops(), pooling_ops(), product_ops(), recurrent_block_ops(), reduction_ops(), scatter_ops(),
+      search_ops(), segment_ops(), shape_ops(), slice_ops(),
 
       // Strings, signals and other data.
   });

@@ -12,6 +12,21 @@ const OpTable& op_table();
 // State and control flow.
 
 // Numbers.
+std::span<const OpDef> arithmetic_ops();
+std::span<const OpDef> array_ops();
+std::span<const OpDef> convolution_ops();
+std::span<const OpDef> math_function_ops();
+std::span<const OpDef> normalization_ops();
+std::span<const OpDef> optimizer_ops();
+std::span<const OpDef> pooling_ops();
+std::span<const OpDef> product_ops();
+std::span<const OpDef> recurrent_block_ops();
+std::span<const OpDef> reduction_ops();
+std::span<const OpDef> scatter_ops();
+std::span<const OpDef> search_ops();
+std::span<const OpDef> segment_ops();
+std::span<const OpDef> shape_ops();
+std::span<const OpDef> slice_ops();
 
 // Strings, signals and other data.
 

@@ -1,0 +1,159 @@
+// Convolutions, their gradients, and other ops that slide a kernel over an image.
+
+#include <array>
+
+#include "formats/tensorflow/ops/families.h"
+#include "formats/tensorflow/ops/image_layout.h"
+#include "formats/tensorflow/ops/operands.h"
+#include "ops/layers.h"
+
+namespace weir::tensorflow {
+namespace {
+
+using namespace ops;
+
+Window window_of(const OpContext& op, const ImageLayout& layout) {
+  return layout.window(op.attr<Dims>("strides"));
+}
+
+Expr filter_operand(Expr filter, const ImageLayout& layout) {
+  return ensure_shape(filter, Shape::of_rank(layout.spatial_rank() + 2));
+}
+
+/// A filter with fewer channels than the image divides them into groups.
+int64_t count_groups(int64_t channels, int64_t filter_channels) {
+  check(filter_channels > 0 && channels > 0 && channels % filter_channels == 0,
+        "the input's {} channels are no multiple of the filter's {}", channels, filter_channels);
+  return channels / filter_channels;
+}
+
+/// `[height, width, channels, multiplier]` as the filter of a convolution with a group for each channel.
+Expr depthwise_as_grouped(Expr filter) { return expand_dims(merge_axes(filter, 2, 4), {2}); }
+
+template <int kSpatialRank>
+Exprs convolve(OpContext& op) {
+  const ImageLayout layout(op, kSpatialRank);
+  const Expr x = layout.to_core(op[0]);
+  const Expr filter = filter_operand(op[1], layout);
+  return layout.from_core(conv(x, filter, window_of(op, layout), count_groups(x.dim(-1), filter.dim(-2))));
+}
+
+Exprs convolve_depthwise(OpContext& op) {
+  const ImageLayout layout(op, 2);
+  const Expr filter = filter_operand(op[1], layout);
+  return layout.from_core(
+      conv(layout.to_core(op[0]), depthwise_as_grouped(filter), window_of(op, layout), filter.dim(2)));
+}
+
+/// Input 0 is the shape of the result, of which only the batch may be unknown, or just its spatial sizes.
+Expr spread_to_input(const OpContext& op, const ImageLayout& layout, Expr filter) {
+  const bool is_spatial_only = op[0].dim(0) == layout.spatial_rank();
+  Dims sizes;
+  for (int index = 0; index < layout.spatial_rank(); ++index) {
+    sizes.push_back(take(op[0], 0, is_spatial_only ? index : layout.spatial_axis(index)).to_int());
+    check(sizes.back() >= 0, "an image cannot have size {}", sizes.back());
+  }
+  const int64_t groups =
+      is_spatial_only ? 1 : count_groups(take(op[0], 0, layout.channel_axis()).to_int(), filter.dim(-2));
+  return layout.from_core(spread_back(layout.to_core(op[2]), filter, window_of(op, layout), groups, sizes));
+}
+
+template <int kSpatialRank>
+Exprs input_gradient(OpContext& op) {
+  const ImageLayout layout(op, kSpatialRank);
+  return spread_to_input(op, layout, filter_operand(op[1], layout));
+}
+
+Exprs depthwise_input_gradient(OpContext& op) {
+  const ImageLayout layout(op, 2);
+  return spread_to_input(op, layout, depthwise_as_grouped(filter_operand(op[1], layout)));
+}
+
+template <int kSpatialRank, bool kDepthwise>
+Exprs filter_gradient(OpContext& op) {
+  const ImageLayout layout(op, kSpatialRank);
+  const Dims shape = constant_dims(op[1]);
+  check(shape.size() == kSpatialRank + 2 && shape.product() > 0, "a filter cannot have shape {}", shape);
+  const Expr x = layout.to_core(op[0]);
+  const int64_t groups = count_groups(x.dim(-1), kDepthwise ? 1 : shape[kSpatialRank]);
+  const auto by_place_and_group = [&](Expr image) {
+    return split_axis(merge_axes(image, 0, kSpatialRank + 1), -1, groups, -1);
+  };
+  const Expr covered = patches(x, shape.sub(0, kSpatialRank), window_of(op, layout), like(x, 0));
+  const Exprs factors{by_place_and_group(covered), by_place_and_group(layout.to_core(op[2]))};
+  return reshape(einsum("p...gc,pgo->...cgo", factors), shape);
+}
+
+template <int kSpatialRank>
+Exprs extract_patches(OpContext& op) {
+  const ImageLayout layout(op, kSpatialRank);
+  const Window window = layout.window(op.attr<Dims>("strides"), "rates");
+  const Expr covered = patches(layout.to_core(op[0]), layout.spatial_attribute("ksizes"), window, {});
+  return merge_axes(covered, kSpatialRank + 1, covered.rank());
+}
+
+/// Grey-scale morphology: the largest sum of a pixel and the filter's entry over it.
+Exprs dilate(OpContext& op) {
+  const ImageLayout layout(op, 2);
+  const Window window = layout.window(op.attr<Dims>("strides"), "rates");
+  const Expr x = layout.to_core(op[0]);
+  const Dims kernel = ensure_shape(op[1], Shape::of_rank(3)).static_dims().sub(0, 2);
+  const Expr is_inside = patches(cast(full_like(x, 1), DType::Bool), kernel, window, {});
+  const Expr lowest = reduce(Reduction::Max, zeros(x.dtype(), op.builder().ints({0})), {0});
+  return reduce(Reduction::Max, where(is_inside, patches(x, kernel, window, {}) + op[1], lowest), {3, 4});
+}
+
+constexpr auto kOps = std::to_array<OpDef>({
+    {"Conv2D(input: T, filter: T) -> (output: T) {T: type, strides: list(int), "
+     "use_cudnn_on_gpu: bool = true, padding: string, explicit_paddings: list(int) = [], "
+     "data_format: string = 'NHWC', dilations: list(int) = [1, 1, 1, 1]}",
+     convolve<2>},
+    {"Conv3D(input: T, filter: T) -> (output: T) {T: type, strides: list(int), padding: string, "
+     "data_format: string = 'NDHWC', dilations: list(int) = [1, 1, 1, 1, 1]}",
+     convolve<3>},
+    {"DepthwiseConv2dNative(input: T, filter: T) -> (output: T) {T: type, strides: list(int), "
+     "padding: string, explicit_paddings: list(int) = [], data_format: string = 'NHWC', "
+     "dilations: list(int) = [1, 1, 1, 1]}",
+     convolve_depthwise},
+    {"Conv2DBackpropInput(input_sizes: int32, filter: T, out_backprop: T) -> (output: T) {T: type, "
+     "strides: list(int), use_cudnn_on_gpu: bool = true, padding: string, "
+     "explicit_paddings: list(int) = [], data_format: string = 'NHWC', dilations: list(int) = [1, 1, 1, "
+     "1]}",
+     input_gradient<2>},
+    {"Conv3DBackpropInputV2(input_sizes: Tshape, filter: T, out_backprop: T) -> (output: T) {T: type, "
+     "strides: list(int), padding: string, data_format: string = 'NDHWC', dilations: list(int) = [1, 1, 1, "
+     "1, 1], Tshape: type = int32}",
+     input_gradient<3>},
+    {"DepthwiseConv2dNativeBackpropInput(input_sizes: int32, filter: T, out_backprop: T) -> (output: T) "
+     "{T: type, strides: list(int), padding: string, explicit_paddings: list(int) = [], "
+     "data_format: string = 'NHWC', dilations: list(int) = [1, 1, 1, 1]}",
+     depthwise_input_gradient},
+    {"Conv2DBackpropFilter(input: T, filter_sizes: int32, out_backprop: T) -> (output: T) {T: type, "
+     "strides: list(int), use_cudnn_on_gpu: bool = true, padding: string, "
+     "explicit_paddings: list(int) = [], data_format: string = 'NHWC', dilations: list(int) = [1, 1, 1, "
+     "1]}",
+     filter_gradient<2, false>},
+    {"Conv3DBackpropFilterV2(input: T, filter_sizes: int32, out_backprop: T) -> (output: T) {T: type, "
+     "strides: list(int), padding: string, data_format: string = 'NDHWC', dilations: list(int) = [1, 1, 1, "
+     "1, 1]}",
+     filter_gradient<3, false>},
+    {"DepthwiseConv2dNativeBackpropFilter(input: T, filter_sizes: int32, out_backprop: T) -> (output: T) "
+     "{T: type, strides: list(int), padding: string, explicit_paddings: list(int) = [], "
+     "data_format: string = 'NHWC', dilations: list(int) = [1, 1, 1, 1]}",
+     filter_gradient<2, true>},
+    {"ExtractImagePatches(images: T) -> (patches: T) {ksizes: list(int), strides: list(int), "
+     "rates: list(int), T: type, padding: string}",
+     extract_patches<2>},
+    {"ExtractVolumePatches(input: T) -> (patches: T) {ksizes: list(int), strides: list(int), T: type, "
+     "padding: string}",
+     extract_patches<3>},
+    {"Dilation2D(input: T, filter: T) -> (output: T) {T: type, strides: list(int), rates: list(int), "
+     "padding: string}",
+     dilate},
+});
+
+}  // namespace
+
+std::span<const OpDef> convolution_ops() { return kOps; }
+
+}  // namespace weir::tensorflow

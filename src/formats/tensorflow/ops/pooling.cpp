@@ -1,0 +1,190 @@
+// Pools and their gradients, and ops that trade space for batch or depth.
+
+#include <array>
+
+#include "formats/tensorflow/ops/families.h"
+#include "formats/tensorflow/ops/image_layout.h"
+#include "formats/tensorflow/ops/operands.h"
+#include "ops/layers.h"
+
+namespace weir::tensorflow {
+namespace {
+
+using namespace ops;
+
+/// A pool over space, as the attributes or the given lists describe it.
+struct Pool {
+  Pool(const OpContext& op, int spatial_rank, const Dims& sizes, const Dims& strides)
+      : layout(op, spatial_rank), kernel(layout.spatial(sizes, "ksize")), window(layout.window(strides)) {}
+  Pool(const OpContext& op, int spatial_rank)
+      : Pool(op, spatial_rank, op.attr<Dims>("ksize"), op.attr<Dims>("strides")) {}
+
+  ImageLayout layout;
+  Dims kernel;
+  Window window;
+};
+
+/// The window lies either in space or, with no overlap, along the channels.
+Expr pool_maxima(const OpContext& op, int spatial_rank, const Dims& sizes, const Dims& strides) {
+  const ImageLayout layout(op, spatial_rank);
+  const Expr x = layout.to_core(op[0]);
+  if (sizes.size() == x.rank() && sizes == strides) {
+    const int64_t depth = sizes[layout.channel_axis()];
+    if (depth > 1 && sizes.product() == depth) {
+      return layout.from_core(reduce(Reduction::Max, split_axis(x, -1, -1, depth), {-1}));
+    }
+  }
+  const Pool pool(op, spatial_rank, sizes, strides);
+  return layout.from_core(max_pool(x, pool.kernel, pool.window));
+}
+
+template <int kSpatialRank>
+Exprs max_pool_by_attributes(OpContext& op) {
+  return pool_maxima(op, kSpatialRank, op.attr<Dims>("ksize"), op.attr<Dims>("strides"));
+}
+
+template <int kSpatialRank>
+Exprs pool_averages(OpContext& op) {
+  const Pool pool(op, kSpatialRank);
+  return pool.layout.from_core(average_pool(pool.layout.to_core(op[0]), pool.kernel, pool.window, false));
+}
+
+/// Where each maximum lies, as a row-major index into its own image or into the whole batch.
+Expr flat_positions(Expr x, const Pool& pool, bool counts_batch) {
+  const Expr channels = dim_of(x, -1);
+  const Expr in_image = max_pool_positions(x, pool.kernel, pool.window) * channels + arange(channels);
+  if (!counts_batch) return in_image;
+  const Expr image_size = reduce(Reduction::Product, trailing_shape(x, 1), {0});
+  return in_image + along_axis(arange(dim_of(x, 0)) * image_size, x, 0);
+}
+
+Exprs max_pool_with_positions(OpContext& op) {
+  const Pool pool(op, 2);
+  const Expr x = pool.layout.to_core(op[0]);
+  const Expr positions = flat_positions(x, pool, op.attr<bool>("include_batch_in_index"));
+  return {max_pool(x, pool.kernel, pool.window), cast(positions, op.attr<DType>("Targmax"))};
+}
+
+template <int kSpatialRank>
+Exprs max_pool_gradient(OpContext& op) {
+  const Pool pool(op, kSpatialRank);
+  const Expr x = pool.layout.to_core(op[0]);
+  const Expr gradient = pool.layout.to_core(op[2]);
+  const Expr totals = scatter_nd(zeros(gradient.dtype(), join_ints(size_of(x))),
+                                 row_addresses(flat_positions(x, pool, true)), gradient, Combine::Add);
+  return pool.layout.from_core(reshape(totals, shape_of(x)));
+}
+
+template <int kSpatialRank>
+Exprs average_pool_gradient(OpContext& op) {
+  const Pool pool(op, kSpatialRank);
+  const Expr gradient = widened(pool.layout.to_core(op[1]));
+  const Expr inside = pool.layout.to_core(broadcast_to(like(gradient, 1), op[0]));
+  const int64_t channels = gradient.dim(-1);
+  Dims filter_shape = pool.kernel;
+  filter_shape.append({1, channels});
+  const Expr ones = broadcast_to(like(gradient, 1), filter_shape);
+  const Expr shares = gradient / conv(inside, ones, pool.window, channels);
+  const Expr result = spread_back(shares, ones, pool.window, channels, spatial_sizes(inside));
+  return pool.layout.from_core(cast(result, op[1].dtype()));
+}
+
+/// Pads the axes that follow the batch by a matrix of sizes. With a `sign` of -1, crops them.
+Expr pad_after_batch(Expr x, Expr sizes, int count, double sign) {
+  check(count < x.rank(), "{} has too few axes for {} blocks", x.type(), count);
+  const auto column = [&](int index) {
+    return pad(ensure_shape(padding_column(sizes, index), Dims{count}) * sign, Dims{1},
+               Dims{x.rank() - 1 - count});
+  };
+  return pad(x, column(0), column(1));
+}
+
+Expr space_to_batch(Expr x, const Dims& blocks, Expr paddings) {
+  x = pad_after_batch(x, paddings, blocks.size(), 1);
+  for (int index = blocks.size() - 1; index >= 0; --index) {
+    x = merge_axes(move_axis(split_axis(x, 1 + index, -1, blocks[index]), 2 + index, 0), 0, 2);
+  }
+  return x;
+}
+
+Expr batch_to_space(Expr x, const Dims& blocks, Expr crops) {
+  for (int index = 0; index < blocks.size(); ++index) {
+    x = merge_axes(move_axis(split_axis(x, 0, blocks[index], -1), 0, 2 + index), 1 + index, 3 + index);
+  }
+  return pad_after_batch(x, crops, blocks.size(), -1);
+}
+
+template <Expr (*kMove)(Expr, const Dims&, Expr)>
+Exprs move_blocks(OpContext& op) {
+  return kMove(op[0], constant_dims(op[1]), op[2]);
+}
+
+template <Expr (*kMove)(Expr, const Dims&, Expr)>
+Exprs move_square_blocks(OpContext& op) {
+  return kMove(op[0], Dims::filled(2, op.attr<int64_t>("block_size")), op[1]);
+}
+
+template <Expr (*kMove)(Expr, int64_t, BlockOrder)>
+Exprs move_depth(OpContext& op) {
+  const ImageLayout layout(op, 2);
+  const Expr x = to_channels_first(layout.to_core(op[0]));
+  return layout.from_core(
+      to_channels_last(kMove(x, op.attr<int64_t>("block_size"), BlockOrder::BlocksFirst)));
+}
+
+constexpr auto kOps = std::to_array<OpDef>({
+    {"MaxPool(input: T) -> (output: T) {T: type = float32, ksize: list(int), strides: list(int), "
+     "padding: string, explicit_paddings: list(int) = [], data_format: string = 'NHWC'}",
+     max_pool_by_attributes<2>},
+    {"MaxPool3D(input: T) -> (output: T) {ksize: list(int), strides: list(int), padding: string, "
+     "data_format: string = 'NDHWC', T: type}",
+     max_pool_by_attributes<3>},
+    {"MaxPoolV2(input: T, ksize: int32, strides: int32) -> (output: T) {T: type = float32, "
+     "padding: string, data_format: string = 'NHWC'}",
+     [](OpContext& op) -> Exprs { return pool_maxima(op, 2, constant_dims(op[1]), constant_dims(op[2])); }},
+    {"MaxPoolWithArgmax(input: T) -> (output: T, argmax: Targmax) {ksize: list(int), strides: list(int), "
+     "Targmax: type = int64, padding: string, include_batch_in_index: bool = false, T: type}",
+     max_pool_with_positions},
+    {"AvgPool(value: T) -> (output: T) {ksize: list(int), strides: list(int), padding: string, "
+     "data_format: string = 'NHWC', T: type}",
+     pool_averages<2>},
+    {"AvgPool3D(input: T) -> (output: T) {ksize: list(int), strides: list(int), padding: string, "
+     "data_format: string = 'NDHWC', T: type}",
+     pool_averages<3>},
+    {"MaxPoolGrad(orig_input: T, orig_output: T, grad: T) -> (output: T) {ksize: list(int), "
+     "strides: list(int), padding: string, explicit_paddings: list(int) = [], "
+     "data_format: string = 'NHWC', T: type = float32}",
+     max_pool_gradient<2>},
+    {"MaxPool3DGrad(orig_input: TInput, orig_output: TInput, grad: T) -> (output: T) {ksize: list(int), "
+     "strides: list(int), padding: string, data_format: string = 'NDHWC', T: type = float32, "
+     "TInput: type = float32}",
+     max_pool_gradient<3>},
+    {"AvgPoolGrad(orig_input_shape: int32, grad: T) -> (output: T) {ksize: list(int), strides: list(int), "
+     "padding: string, data_format: string = 'NHWC', T: type}",
+     average_pool_gradient<2>},
+    {"AvgPool3DGrad(orig_input_shape: int32, grad: T) -> (output: T) {ksize: list(int), "
+     "strides: list(int), padding: string, data_format: string = 'NDHWC', T: type}",
+     average_pool_gradient<3>},
+
+    {"SpaceToBatch(input: T, paddings: Tpaddings) -> (output: T) {T: type, Tpaddings: type = int32, "
+     "block_size: int}",
+     move_square_blocks<space_to_batch>},
+    {"BatchToSpace(input: T, crops: Tidx) -> (output: T) {T: type, block_size: int, Tidx: type = int32}",
+     move_square_blocks<batch_to_space>},
+    {"SpaceToBatchND(input: T, block_shape: Tblock_shape, paddings: Tpaddings) -> (output: T) {T: type, "
+     "Tblock_shape: type = int32, Tpaddings: type = int32}",
+     move_blocks<space_to_batch>},
+    {"BatchToSpaceND(input: T, block_shape: Tblock_shape, crops: Tcrops) -> (output: T) {T: type, "
+     "Tblock_shape: type = int32, Tcrops: type = int32}",
+     move_blocks<batch_to_space>},
+    {"SpaceToDepth(input: T) -> (output: T) {T: type, block_size: int, data_format: string = 'NHWC'}",
+     move_depth<space_to_depth>},
+    {"DepthToSpace(input: T) -> (output: T) {T: type, block_size: int, data_format: string = 'NHWC'}",
+     move_depth<depth_to_space>},
+});
+
+}  // namespace
+
+std::span<const OpDef> pooling_ops() { return kOps; }
+
+}  // namespace weir::tensorflow
