@@ -5,4 +5,5 @@ target_include_directories(weir_wire SYSTEM PUBLIC ${PROTOZERO_INCLUDE_DIR})
 target_link_libraries(weir_wire PUBLIC weir_base)
 
 # No format includes another.
+add_subdirectory(onnx)
 add_subdirectory(tensorflow)

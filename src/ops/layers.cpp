@@ -128,6 +128,4 @@ Expr log_sum_exp(Expr x, const Dims& axes, bool keep_dims) {
 Expr hard_swish(Expr x) { return x * hard_sigmoid(x, 1.0 / 6, 0.5); }
 Expr mish(Expr x) { return x * tanh(softplus(x)); }
 
-Expr diagonal_offsets(Expr rows, Expr columns) { return arange(columns) - expand_dims(arange(rows), {1}); }
-
 }  // namespace weir::ops

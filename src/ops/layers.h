@@ -41,7 +41,4 @@ Expr log_sum_exp(Expr x, const Dims& axes, bool keep_dims);
 Expr hard_swish(Expr x);
 Expr mish(Expr x);
 
-/// An int64 matrix of column less row, which is zero on the diagonal. The sizes are int64 scalars.
-Expr diagonal_offsets(Expr rows, Expr columns);
-
 }  // namespace weir::ops
