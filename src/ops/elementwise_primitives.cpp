@@ -16,16 +16,15 @@ using Op = ElementOp;
 
 /// In the order of `ElementOp`.
 constexpr auto kNames = std::to_array<std::string_view>(
-    {"Cast",       "Activate",    "Negate",    "Abs",         "Sign",    "Square",    "Reciprocal",
-     "Sqrt",       "Rsqrt",       "Exp",       "Expm1",       "Log",     "Log1p",     "Sin",
-     "Cos",        "Tan",         "Asin",      "Acos",        "Atan",    "Sinh",      "Cosh",
-     "Tanh",       "Asinh",       "Acosh",     "Atanh",       "Sigmoid", "Softplus",  "Erf",
-     "Erfc",       "Lgamma",      "Digamma",   "Ndtri",       "Floor",   "Ceil",      "Round",
-     "Not",        "Real",        "Imag",      "Conjugate",   "Add",     "Subtract",  "Multiply",
-     "Divide",     "FloorDivide", "Remainder", "FloorMod",    "Power",   "Maximum",   "Minimum",
-     "Atan2",      "Hypot",       "Igamma",    "Igammac",     "Zeta",    "Polygamma", "Equal",
-     "NotEqual",   "Less",        "LessEqual", "And",         "Or",      "Xor",       "ShiftLeft",
-     "ShiftRight", "Complex",     "Select",    "MultiplyAdd", "Betainc"});
+    {"Cast",       "Activate", "Negate",   "Abs",         "Sign",      "Square",   "Reciprocal", "Sqrt",
+     "Rsqrt",      "Exp",      "Expm1",    "Log",         "Log1p",     "Sin",      "Cos",        "Tan",
+     "Asin",       "Acos",     "Atan",     "Sinh",        "Cosh",      "Tanh",     "Asinh",      "Acosh",
+     "Atanh",      "Sigmoid",  "Softplus", "Erf",         "Erfc",      "Lgamma",   "Digamma",    "Ndtri",
+     "Floor",      "Ceil",     "Round",    "Not",         "Real",      "Imag",     "Conjugate",  "Add",
+     "Subtract",   "Multiply", "Divide",   "FloorDivide", "Remainder", "FloorMod", "Power",      "Maximum",
+     "Minimum",    "Atan2",    "Hypot",    "LeakyRelu",   "Igamma",    "Igammac",  "Zeta",       "Polygamma",
+     "Equal",      "NotEqual", "Less",     "LessEqual",   "And",       "Or",       "Xor",        "ShiftLeft",
+     "ShiftRight", "Complex",  "Select",   "MultiplyAdd", "Betainc"});
 static_assert(kNames.size() == static_cast<size_t>(Op::Betainc) + 1);
 
 Shape broadcast_inputs(const Inference& inference) {
@@ -65,21 +64,20 @@ void infer(Op op, Inference& inference) {
 Kernel bind_program(const ElementwiseProgram& program, Binding& binding) {
   const Dims& shape = binding.output().shape();
   std::vector<Dims> strides;
-  strides.reserve(binding.input_count() + binding.output_count());
+  strides.reserve(binding.input_count() + 1);
   for (int i = 0; i < binding.input_count(); ++i)
     strides.push_back(binding.layout(i).broadcast_to(shape).strides);
-  for (int i = 0; i < binding.output_count(); ++i) strides.push_back(binding.output(i).strides());
+  strides.push_back(binding.output().strides());
   binding.flops =
       static_cast<double>(binding.output().size()) * static_cast<double>(program.instructions.size());
   return [kernel = ElementwiseKernel(program, shape, std::move(strides))](const Buffers& buffers) {
-    kernel(buffers.operands, buffers.operands + buffers.input_count, buffers.workers);
+    kernel(buffers.operands, buffers.workers);
   };
 }
 
 Kernel bind(Op op, Binding& binding) {
   ElementwiseProgram program{
-      .instructions = {{op, binding.output().dtype(), {0, 1, 2}, activation_in(op, binding.attributes())}},
-      .outputs = {binding.input_count()}};
+      .instructions = {{op, binding.output().dtype(), {0, 1, 2}, activation_in(op, binding.attributes())}}};
   for (int i = 0; i < binding.input_count(); ++i) program.inputs.push_back(binding.input(i).dtype());
   return bind_program(program, binding);
 }
@@ -196,9 +194,7 @@ const ElementwiseProgram& program_in(const Attributes& attributes) {
 }
 
 void infer_fused(Inference& inference) {
-  const ElementwiseProgram& program = program_in(inference.attributes());
-  const Shape shape = broadcast_inputs(inference);
-  for (const int value : program.outputs) inference.result(program.dtype_of(value), shape);
+  inference.result(program_in(inference.attributes()).result(), broadcast_inputs(inference));
 }
 
 }  // namespace

@@ -8,12 +8,11 @@
 namespace weir::prim {
 
 /// There is a primitive for each `ElementOp`. `Cast` has the attribute "dtype", and `Activate` has
-/// "activation", an `Activation` object. Only rewrites make `Activate` and `MultiplyAdd`: the vocabulary
-/// spells activations out.
+/// "activation", an `Activation` object. Only rewrites make `Activate`, `LeakyRelu` and `MultiplyAdd`: the
+/// vocabulary spells activations out.
 const Primitive& of(ElementOp op);
 
-/// Attribute: "program", an `ElementwiseProgram` object. Every result has the shape that all inputs broadcast
-/// to.
+/// Attribute: "program", an `ElementwiseProgram` object.
 extern const Primitive kFusedElementwise;
 
 }  // namespace weir::prim

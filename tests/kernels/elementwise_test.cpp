@@ -50,7 +50,7 @@ struct Strided {
   float* data() { return &memory[origin]; }
 };
 
-/// Gives `a < b ? a + c : b` and that times `b`.
+/// Gives `(a < b ? a + c : b) * b`.
 void expect_program_works(const Dims& shape, std::mt19937& random) {
   const ElementwiseProgram program = {std::vector(3, DType::Float32),
                                       {{Op::Less, DType::Bool, {0, 1}},
@@ -58,12 +58,11 @@ void expect_program_works(const Dims& shape, std::mt19937& random) {
                                        {Op::Select, DType::Float32, {3, 4, 1}},
                                        {Op::Cast, DType::Float64, {5}},
                                        {Op::Cast, DType::Float32, {6}},
-                                       {Op::Multiply, DType::Float32, {7, 1}}},
-                                      {5, 8}};
+                                       {Op::Multiply, DType::Float32, {7, 1}}}};
   std::vector<Strided> operands;
   std::vector<Dims> strides;
   std::vector<void*> data;
-  for (int i = 0; i < 5; ++i) {
+  for (int i = 0; i < 4; ++i) {
     strides.push_back(operands.emplace_back(shape, i < 3, random).strides);
     data.push_back(operands.back().data());
   }
@@ -71,11 +70,10 @@ void expect_program_works(const Dims& shape, std::mt19937& random) {
   for_each_index(shape, [&](const Dims& index) {
     const float a = expected[0].at(index);
     const float b = expected[1].at(index);
-    expected[3].at(index) = a < b ? a + expected[2].at(index) : b;
-    expected[4].at(index) = expected[3].at(index) * b;
+    expected[3].at(index) = (a < b ? a + expected[2].at(index) : b) * b;
   });
-  ElementwiseKernel(program, shape, strides)(data.data(), &data[3], ThreeParts());
-  for (int i = 0; i < 5; ++i) ASSERT_TRUE(operands[i].memory == expected[i].memory) << to_string(shape);
+  ElementwiseKernel(program, shape, strides)(data.data(), ThreeParts());
+  for (int i = 0; i < 4; ++i) ASSERT_TRUE(operands[i].memory == expected[i].memory) << to_string(shape);
 }
 
 TEST_P(Elementwise, ProgramsRunOnAnyLayoutAndWriteNothingElse) {
@@ -85,7 +83,7 @@ TEST_P(Elementwise, ProgramsRunOnAnyLayoutAndWriteNothingElse) {
     Dims shape;
     for (auto rank = random() % 5; rank > 0; --rank) {
       const int64_t size = sizes[random() % sizes.size()];
-      if (shape.product() * size <= 5000) shape.push_back(size);
+      if (shape.product() * size <= 12000) shape.push_back(size);
     }
     expect_program_works(shape, random);
   }
@@ -93,12 +91,12 @@ TEST_P(Elementwise, ProgramsRunOnAnyLayoutAndWriteNothingElse) {
 }
 
 TEST_P(Elementwise, OutputMayBeAnInput) {
-  const ElementwiseProgram add = {std::vector(2, DType::Float32), {{Op::Add, DType::Float32, {0, 1}}}, {2}};
+  const ElementwiseProgram add = {std::vector(2, DType::Float32), {{Op::Add, DType::Float32, {0, 1}}}};
   for (int64_t count = 0; count < 40; ++count) {
     std::vector<float> x(count, 1);
     float two = 2;
     const std::array<void*, 3> data = {x.data(), &two, x.data()};
-    ElementwiseKernel(add, {count}, {{1}, {0}, {1}})(data.data(), &data[2]);
+    ElementwiseKernel(add, {count}, {{1}, {0}, {1}})(data.data());
     EXPECT_EQ(x, std::vector<float>(count, 3));
   }
 }
@@ -111,10 +109,10 @@ TEST_P(Elementwise, IntegerDivisionNeverTraps) {
   EXPECT_EQ(run_row<int32_t>(Op::Remainder, a, b), (Ints{1, -1, 1, -1, 0}));
   EXPECT_EQ(run_row<int32_t>(Op::FloorMod, a, b), (Ints{1, 1, -1, -1, 0}));
 
-  const ElementwiseProgram divide = {{DType::Int32}, {{Op::Divide, DType::Int32, {0, 0}}}, {1}};
+  const ElementwiseProgram divide = {{DType::Int32}, {{Op::Divide, DType::Int32, {0, 0}}}};
   Ints x = {1, 0};
-  void* const data = x.data();
-  EXPECT_THROW(ElementwiseKernel(divide, {2}, {{1}, {1}})(&data, &data), Error);
+  const std::array<void*, 2> data = {x.data(), x.data()};
+  EXPECT_THROW(ElementwiseKernel(divide, {2}, {{1}, {1}})(data.data()), Error);
 }
 
 TEST_P(Elementwise, IntegerPowersAndShiftsAreDefinedEverywhere) {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <atomic>
 #include <cstdlib>
+#include <span>
 
 #include "base/arithmetic.h"
 #include "base/check.h"
@@ -55,26 +56,35 @@ int transposed_axis(std::span<const Dims> strides) {
   return -1;
 }
 
-[[noreturn]] void refuse_division() { fail("integer division by zero"); }
+/// Of an input or, after those, of the output.
+int64_t operand_size(const Program& program, int operand) {
+  const bool is_input = operand < std::ssize(program.inputs);
+  return static_cast<int64_t>(element_size(is_input ? program.inputs[operand] : program.result()));
+}
 
 }  // namespace
 
-struct ElementwiseKernel::Tiling {
+/// The order in which elements are visited. It has at least two axes.
+struct ElementwiseKernel::Walk {
   Dims shape;
   std::vector<Dims> strides;
-  /// Whether a tile is several whole rows.
-  bool spans_rows = false;
+  /// The length of each of a tile's rows, or 0 if a tile lies within one row.
+  int64_t width = 0;
 
-  Tiling(const Dims& full_shape, std::vector<Dims> operands)
-      : shape(full_shape), strides(std::move(operands)) {
+  Walk(const Dims& full_shape, std::vector<Dims> operands) : shape(full_shape), strides(std::move(operands)) {
     order_axes(shape, strides);
+    if (shape.size() == 1) {
+      shape.insert(0, 1);
+      for (Dims& operand : strides) operand.insert(0, 0);
+      return;
+    }
     const int row_axis = shape.size() - 2;
-    spans_rows = row_axis >= 0 && shape.back() < kLongRow;
-    if (!spans_rows) return;
+    if (shape.back() < kLongRow) width = shape.back();
     if (const int axis = transposed_axis(strides); axis >= 0 && shape[axis] >= 4) {
       move_axis(axis, row_axis, shape, strides);
+      if (width == 0) width = kLongRow / 2;
     }
-    if (shape[row_axis] * shape.back() < kLongRow / 2) {
+    if (width != 0 && shape[row_axis] * width < kLongRow / 2) {
       const int64_t* longest = std::max_element(shape.begin(), shape.end() - 1);
       move_axis(static_cast<int>(longest - shape.begin()), row_axis, shape, strides);
     }
@@ -82,184 +92,164 @@ struct ElementwiseKernel::Tiling {
 
   TileStrides tile_strides(int operand) const {
     const Dims& steps = strides[operand];
-    return {spans_rows ? steps[steps.size() - 2] : steps.back() * shape.back(), steps.back()};
+    return {width == 0 ? 0 : steps[steps.size() - 2], steps.back()};
   }
 };
 
+ElementwiseKernel::Blocks ElementwiseKernel::Blocks::of(int64_t size, int64_t most) {
+  if (size <= most) return {1, size, size};
+  const int64_t count = divide_up(size, most);
+  return {count, most, size - (count - 1) * most};
+}
+
 ElementwiseKernel::ElementwiseKernel(const Program& program, const Dims& shape, std::vector<Dims> strides)
-    : input_count_(static_cast<int>(program.inputs.size())),
-      operand_count_(static_cast<int>(strides.size())) {
-  check(input_count_ <= Program::kMaxInputs && program.instructions.size() <= Program::kMaxInstructions,
+    : operand_count_(static_cast<int>(strides.size())) {
+  check(program.inputs.size() <= Program::kMaxInputs &&
+            program.instructions.size() <= Program::kMaxInstructions,
         "an element-wise program is too long");
   if (shape.contains(0)) return;
-  const Tiling tiling(shape, std::move(strides));
-  plan_steps(program, tiling);
-  plan_tiles(program, tiling);
+  const Walk walk(shape, std::move(strides));
+  plan_steps(program, walk);
+  plan_tiles(program, walk);
 }
 
-void ElementwiseKernel::plan_steps(const Program& program, const Tiling& tiling) {
+void ElementwiseKernel::plan_steps(const Program& program, const Walk& walk) {
+  const int input_count = operand_count_ - 1;
+  const int result = program.value_count() - 1;
   std::array<uint8_t, kMaxValues> slot_of{};
   std::array<bool, kMaxValues> is_single{};
-  std::array<int, kMaxValues> last_use{};
-  std::array<bool, kMaxValues> is_temporary{};
   const auto new_buffer = [&] { return static_cast<uint8_t>(operand_count_ + buffer_count_++); };
 
-  std::fill(is_temporary.begin() + input_count_, is_temporary.end(), true);
   for (int operand = 0; operand < operand_count_; ++operand) {
-    const bool is_input = operand < input_count_;
-    const int value = is_input ? operand : program.outputs[operand - input_count_];
-    const TileStrides strides = tiling.tile_strides(operand);
-    is_temporary[value] = false;
+    const bool is_input = operand < input_count;
+    const int value = is_input ? operand : result;
+    const TileStrides strides = walk.tile_strides(operand);
     is_single[value] = is_input && strides.row == 0 && strides.column == 0;
     slot_of[value] = static_cast<uint8_t>(operand);
-    if (is_single[value] || (strides.column == 1 && strides.row == tiling.shape.back())) continue;
+    const bool rows_adjoin =
+        walk.width == 0 || (walk.width == walk.shape.back() && strides.row == walk.width);
+    if (is_single[value] || (strides.column == 1 && rows_adjoin)) continue;
     slot_of[value] = new_buffer();
-    (is_input ? gathers_ : scatters_)
-        .push_back({tile_copy_for(element_size(program.dtype_of(value))), strides,
-                    static_cast<uint8_t>(operand), slot_of[value]});
+    (is_input ? gathers_.emplace_back() : scatter_) = {tile_copy_for(operand_size(program, operand)), strides,
+                                                       static_cast<uint8_t>(operand), slot_of[value]};
   }
 
-  const auto operands_of = [&](int value) {
-    const Program::Instruction& instruction = program.instructions[value - input_count_];
-    return std::span(instruction.operands).first(operand_count(instruction.op));
-  };
-  for (int value = input_count_; value < program.value_count(); ++value) {
-    for (const int operand : operands_of(value)) last_use[operand] = value;
+  std::array<uint8_t, kMaxValues> uses_left{};
+  for (const Program::Instruction& instruction : program.instructions) {
+    for (int i = 0; i < operand_count(instruction.op); ++i) ++uses_left[instruction.operands[i]];
   }
-
-  std::vector<uint8_t> free_buffers;
+  std::array<uint8_t, kMaxValues> free_buffers{};
+  int free_count = 0;
   steps_.reserve(program.instructions.size());
-  for (int value = input_count_; value < program.value_count(); ++value) {
-    const Program::Instruction& instruction = program.instructions[value - input_count_];
-    const auto operands = operands_of(value);
-    const DType dtype = program.dtype_of(operands.back());
+  for (int value = input_count; value <= result; ++value) {
+    const Program::Instruction& instruction = program.instructions[value - input_count];
+    const int count = operand_count(instruction.op);
+    const DType dtype = program.dtype_of(instruction.operands[count - 1]);
     const RowFunction row = find_row(instruction.op, dtype, instruction.result, instruction.activation.kind);
     if (row == nullptr) unsupported("element type {}", dtype);
-    if (is_temporary[value]) {
-      if (free_buffers.empty()) free_buffers.push_back(new_buffer());
-      slot_of[value] = free_buffers.back();
-      free_buffers.pop_back();
-    }
+    if (value != result) slot_of[value] = free_count > 0 ? free_buffers[--free_count] : new_buffer();
     Step& step = steps_.emplace_back(Step{row, {.activation = instruction.activation}, slot_of[value], {}});
-    for (size_t i = 0; i < operands.size(); ++i) {
-      step.in[i] = slot_of[operands[i]];
-      step.parameters.steps[i] = is_single[operands[i]] ? 0 : 1;
-      if (is_temporary[operands[i]] && last_use[operands[i]] == value) {
-        free_buffers.push_back(step.in[i]);
-        is_temporary[operands[i]] = false;
-      }
+    for (int i = 0; i < count; ++i) {
+      const int operand = instruction.operands[i];
+      step.in[i] = slot_of[operand];
+      step.parameters.steps[i] = is_single[operand] ? 0 : 1;
+      if (--uses_left[operand] == 0 && operand >= input_count) free_buffers[free_count++] = slot_of[operand];
     }
   }
 }
 
-void ElementwiseKernel::plan_tiles(const Program& program, const Tiling& tiling) {
+void ElementwiseKernel::plan_tiles(const Program& program, const Walk& walk) {
   int64_t widest = 1;
   for (int value = 0; value < program.value_count(); ++value) {
     widest = std::max(widest, static_cast<int64_t>(element_size(program.dtype_of(value))));
   }
+  const bool is_one_call = buffer_count_ == 0 && steps_.size() == 1;
   const int64_t room = kBufferSpace / std::max(buffer_count_, 1) / kAlignment * kAlignment;
-  const int64_t tile =
-      std::min(buffer_count_ == 0 && steps_.size() == 1 ? 8 * kMaxTile : kMaxTile, room / widest);
+  const int64_t tile = is_one_call ? 8 * kMaxTile : std::min(kMaxTile, room / widest);
 
-  const Dims& shape = tiling.shape;
-  const bool spans_rows = tiling.spans_rows && shape.back() <= tile;
-  const int blocked = shape.size() - (spans_rows ? 2 : 1);
-  const int64_t unit = spans_rows ? shape.back() : 1;
-  // A little more than a whole number of blocks is shared out evenly.
-  const int64_t blocks = divide_up(shape[blocked], tile / unit);
-  const int64_t block =
-      std::min({round_up(divide_up(shape[blocked], blocks), 16), tile / unit, shape[blocked]});
-  const std::array<int64_t, 2> sizes = {block, shape[blocked] - (blocks - 1) * block};
-  rows_ = spans_rows ? sizes : std::array<int64_t, 2>{1, 1};
-  columns_ = spans_rows ? std::array<int64_t, 2>{unit, unit} : sizes;
-  buffer_bytes_ = round_up(block * unit * widest, kAlignment);
+  const Dims& shape = walk.shape;
+  const int row_axis = shape.size() - 2;
+  const bool spans_rows = walk.width != 0 && walk.width <= tile;
+  // Whole vectors of rows keep every tile as well aligned as the first.
+  const int64_t rows = spans_rows ? tile / walk.width : 1;
+  rows_ = Blocks::of(shape[row_axis], rows < 16 || rows >= shape[row_axis] ? rows : rows / 16 * 16);
+  columns_ = Blocks::of(shape.back(), spans_rows ? walk.width : tile);
+  buffer_bytes_ = round_up(rows_.usual * columns_.usual * widest, kAlignment);
 
-  loops_ = shape.sub(0, blocked);
-  loops_.push_back(blocks);
+  loops_ = shape;
+  loops_[row_axis] = rows_.count;
+  loops_.back() = columns_.count;
   tile_count_ = loops_.product();
-  max_parts_ = std::min(tile_count_, shape.product() * std::ssize(steps_) / kWorkOfThread);
-  is_one_row_ = tile_count_ == 1 && steps_.size() == 1 && buffer_count_ == 0;
+  is_one_row_ = tile_count_ == 1 && is_one_call;
   if (tile_count_ == 1) return;
 
+  max_parts_ = std::min(tile_count_, shape.product() * std::ssize(steps_) / kWorkOfThread);
   jumps_.resize(static_cast<size_t>(loops_.size()) * operand_count_);
   for (int operand = 0; operand < operand_count_; ++operand) {
-    const int value = operand < input_count_ ? operand : program.outputs[operand - input_count_];
-    const auto size = static_cast<int64_t>(element_size(program.dtype_of(value)));
+    Dims steps = walk.strides[operand];
+    steps[row_axis] *= rows_.usual;
+    steps.back() *= columns_.usual;
     int64_t inner_travel = 0;
-    for (int loop = blocked; loop >= 0; --loop) {
-      const int64_t step = tiling.strides[operand][loop] * size * (loop == blocked ? block : 1);
-      jumps_[loop * operand_count_ + operand] = step - inner_travel;
-      inner_travel += step * (loops_[loop] - 1);
+    for (int loop = loops_.size() - 1; loop >= 0; --loop) {
+      jumps_[loop * operand_count_ + operand] = (steps[loop] - inner_travel) * operand_size(program, operand);
+      inner_travel += steps[loop] * (loops_[loop] - 1);
     }
   }
-  for (Staging& gather : gathers_) gather.repeats = tiling.strides[gather.operand][blocked] == 0;
 }
 
-bool ElementwiseKernel::run_tiles(const void* const* inputs, void* const* outputs, int64_t first,
-                                  int64_t last) const {
+bool ElementwiseKernel::run_tiles(void* const* operands, int64_t first, int64_t last) const {
   // Clearing these would cost more than a small program.
   alignas(kAlignment) std::array<std::byte, kBufferSpace> buffers;
-  std::array<std::byte*, 2 * size_t{kMaxValues}> slots;
-  std::array<int64_t, kMaxRank> index;
-  for (int operand = 0; operand < operand_count_; ++operand) {
-    slots[operand] = static_cast<std::byte*>(operand < input_count_ ? const_cast<void*>(inputs[operand])
-                                                                    : outputs[operand - input_count_]);
-  }
+  std::array<void*, 2 * size_t{kMaxValues}> slots;
+  for (int operand = 0; operand < operand_count_; ++operand) slots[operand] = operands[operand];
   for (int buffer = 0; buffer < buffer_count_; ++buffer) {
     slots[operand_count_ + buffer] = &buffers[buffer * buffer_bytes_];
   }
-  const int inner = loops_.size() - 1;
-  const auto advance = [&] {
-    int loop = inner;
-    for (; ++index[loop] == loops_[loop]; --loop) index[loop] = 0;
-    const int64_t* jumps = &jumps_[static_cast<size_t>(loop) * operand_count_];
-    for (int operand = 0; operand < operand_count_; ++operand) slots[operand] += jumps[operand];
-  };
-  index.fill(0);
-  for (int64_t tile = 0; tile < first; ++tile) advance();
 
-  for (int64_t tile = first;; advance()) {
-    const size_t kind = index[inner] + 1 == loops_[inner] ? 1 : 0;
-    const int64_t rows = rows_[kind];
-    const int64_t columns = columns_[kind];
+  const auto run_tile = [&](int64_t rows, int64_t columns, bool is_below_previous) {
     for (const Staging& gather : gathers_) {
-      if (gather.repeats && index[inner] != 0 && tile != first) continue;
+      if (is_below_previous && gather.strides.row == 0) continue;  // Its buffer still holds the same rows.
       gather.copy(slots[gather.operand], gather.strides, slots[gather.buffer], {columns, 1}, rows, columns);
     }
     for (const Step& step : steps_) {
-      if (!step.row(step.parameters, slots[step.out], slots[step.in[0]], slots[step.in[1]], slots[step.in[2]],
-                    rows * columns)) {
-        return false;
-      }
+      if (!step.run(slots.data(), rows * columns)) return false;
     }
-    for (const Staging& scatter : scatters_) {
-      scatter.copy(slots[scatter.buffer], {columns, 1}, slots[scatter.operand], scatter.strides, rows,
-                   columns);
+    if (scatter_.copy != nullptr) {
+      scatter_.copy(slots[scatter_.buffer], {columns, 1}, slots[scatter_.operand], scatter_.strides, rows,
+                    columns);
     }
-    if (++tile == last) return true;
+    return true;
+  };
+  if (tile_count_ == 1) return run_tile(rows_.usual, columns_.usual, false);
+
+  const int row_loop = loops_.size() - 2;
+  const bool stacks_rows = rows_.usual > 1 && columns_.count == 1;
+  std::array<int64_t, kMaxRank> index{};
+  for (int64_t tile = 0;; ++tile) {
+    const int64_t rows = index[row_loop] + 1 == rows_.count ? rows_.last : rows_.usual;
+    const int64_t columns = index[row_loop + 1] + 1 == columns_.count ? columns_.last : columns_.usual;
+    const bool is_below_previous = stacks_rows && index[row_loop] != 0 && tile != first;
+    if (tile >= first && !run_tile(rows, columns, is_below_previous)) return false;
+    if (tile + 1 == last) return true;
+    int loop = row_loop + 1;
+    for (; ++index[loop] == loops_[loop]; --loop) index[loop] = 0;
+    const int64_t* jumps = &jumps_[static_cast<size_t>(loop) * operand_count_];
+    for (int operand = 0; operand < operand_count_; ++operand) {
+      slots[operand] = static_cast<std::byte*>(slots[operand]) + jumps[operand];
+    }
   }
 }
 
-void ElementwiseKernel::operator()(const void* const* inputs, void* const* outputs,
-                                   const Workers& workers) const {
-  if (is_one_row_) {
-    const Step& step = steps_.front();
-    if (!step.row(step.parameters, outputs[0], inputs[step.in[0]], inputs[step.in[1]], inputs[step.in[2]],
-                  rows_[0] * columns_[0])) {
-      refuse_division();
-    }
-  } else if (max_parts_ <= 1 || workers.count() == 1) {
-    if (tile_count_ > 0 && !run_tiles(inputs, outputs, 0, tile_count_)) refuse_division();
-  } else {
-    const int64_t parts = std::min<int64_t>(max_parts_, workers.count());
-    std::atomic<bool> failed = false;
-    workers.run(static_cast<int>(parts), [&](int part) {
-      if (!run_tiles(inputs, outputs, tile_count_ * part / parts, tile_count_ * (part + 1) / parts)) {
-        failed = true;
-      }
-    });
-    if (failed) refuse_division();
-  }
+bool ElementwiseKernel::run(void* const* operands, const Workers& workers) const {
+  if (max_parts_ <= 1 || workers.count() == 1) return tile_count_ == 0 || run_tiles(operands, 0, tile_count_);
+  const int64_t parts = std::min<int64_t>(max_parts_, workers.count());
+  std::atomic<bool> succeeded = true;
+  workers.run(static_cast<int>(parts), [&](int part) {
+    if (!run_tiles(operands, tile_count_ * part / parts, tile_count_ * (part + 1) / parts)) succeeded = false;
+  });
+  return succeeded;
 }
+
+void ElementwiseKernel::refuse_division() { fail("integer division by zero"); }
 
 }  // namespace weir

@@ -1,7 +1,7 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
-#include <span>
 #include <vector>
 
 #include "base/workers.h"
@@ -17,55 +17,72 @@ namespace weir {
 /// on the stack, where the values between instructions also stay.
 class ElementwiseKernel {
  public:
-  /// `strides` has an entry for each input and then for each output, in elements, with 0 to broadcast.
+  /// `strides` has an entry for each input and then one for the output, in elements, with 0 to broadcast.
   ElementwiseKernel(const ElementwiseProgram& program, const Dims& shape, std::vector<Dims> strides);
 
-  /// The output of the last instruction may be an input with the same strides and element size.
-  /// Throws if an integer is divided by zero.
-  void operator()(const void* const* inputs, void* const* outputs,
-                  const Workers& workers = Workers::caller_only()) const;
+  /// `operands` are the inputs and then the output, which may be an input with the same strides and element
+  /// size. Throws if an integer is divided by zero.
+  void operator()(void* const* operands, const Workers& workers = Workers::caller_only()) const {
+    if (!(is_one_row_ ? steps_.front().run(operands, columns_.usual * rows_.usual)
+                      : run(operands, workers))) {
+      refuse_division();
+    }
+  }
 
  private:
-  // A slot holds a tile's address. Those of the inputs and outputs come first, then those of the buffers.
+  // A slot holds a tile's address. Those of the operands come first, then those of the buffers.
   struct Step {
     RowFunction row;
     RowParameters parameters;
     uint8_t out;
     std::array<uint8_t, 3> in;
+
+    bool run(void* const* slots, int64_t count) const {
+      return row(parameters, slots[out], slots[in[0]], slots[in[1]], slots[in[2]], count);
+    }
   };
 
-  /// A copy between an input or output and its buffer.
+  /// A copy between an operand and its buffer.
   struct Staging {
-    TileCopy copy;
+    TileCopy copy = nullptr;
     TileStrides strides;
-    uint8_t operand;
-    uint8_t buffer;
-    /// Whether all blocks of a run of rows hold the same elements.
-    bool repeats = false;
+    uint8_t operand = 0;
+    uint8_t buffer = 0;
   };
 
-  struct Tiling;
-  void plan_steps(const ElementwiseProgram& program, const Tiling& tiling);
-  void plan_tiles(const ElementwiseProgram& program, const Tiling& tiling);
-  bool run_tiles(const void* const* inputs, void* const* outputs, int64_t first, int64_t last) const;
+  /// How one of the two innermost axes is cut.
+  struct Blocks {
+    int64_t count = 0;
+    int64_t usual = 0;
+    int64_t last = 0;
 
-  std::vector<Step> steps_;
-  std::vector<Staging> gathers_;
-  std::vector<Staging> scatters_;
-  int input_count_ = 0;
-  int operand_count_ = 0;
-  int buffer_count_ = 0;
-  int64_t buffer_bytes_ = 0;
+    static Blocks of(int64_t size, int64_t most);
+  };
+
+  struct Walk;
+  void plan_steps(const ElementwiseProgram& program, const Walk& walk);
+  void plan_tiles(const ElementwiseProgram& program, const Walk& walk);
+
+  // These return false if an integer is divided by zero.
+  bool run(void* const* operands, const Workers& workers) const;
+  bool run_tiles(void* const* operands, int64_t first, int64_t last) const;
+  [[noreturn]] static void refuse_division();
 
   /// Whether one call of the only step does everything.
   bool is_one_row_ = false;
+  int operand_count_ = 0;
+  int buffer_count_ = 0;
+  int64_t buffer_bytes_ = 0;
+  int64_t tile_count_ = 0;
   /// How many parts are worth a thread each.
   int64_t max_parts_ = 1;
-  int64_t tile_count_ = 0;
-  /// Of every block but the last of its run, and of that one.
-  std::array<int64_t, 2> rows_{};
-  std::array<int64_t, 2> columns_{};
-  /// The loops over tiles. The innermost goes over the blocks of one axis.
+  Blocks rows_;
+  Blocks columns_;
+  std::vector<Step> steps_;
+  std::vector<Staging> gathers_;
+  Staging scatter_;
+
+  /// The loops over tiles: any outer axes, then blocks of rows, then blocks of columns.
   Dims loops_;
   /// For each loop and operand, the bytes from one tile to the next where that loop is the one that advances.
   std::vector<int64_t> jumps_;

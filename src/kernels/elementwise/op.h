@@ -60,6 +60,7 @@ enum class ElementOp : uint8_t {
   Minimum,
   Atan2,
   Hypot,
+  LeakyRelu,  ///< a < 0 ? a b : a, on f32.
   Igamma,
   Igammac,
   Zeta,

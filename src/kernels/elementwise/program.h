@@ -10,7 +10,7 @@
 namespace weir {
 
 /// Element-wise ops over tensors of one shape. Values are numbered: the inputs first, then the result of each
-/// instruction.
+/// instruction. The last is the output.
 struct ElementwiseProgram {
   static constexpr int kMaxInputs = 24;
   static constexpr int kMaxInstructions = 48;
@@ -27,9 +27,8 @@ struct ElementwiseProgram {
 
   std::vector<DType> inputs;
   std::vector<Instruction> instructions;
-  /// Results of distinct instructions.
-  std::vector<int> outputs;
 
+  DType result() const { return instructions.back().result; }
   int value_count() const { return static_cast<int>(inputs.size() + instructions.size()); }
   DType dtype_of(int value) const {
     const int input_count = static_cast<int>(inputs.size());

@@ -144,6 +144,7 @@ HWY_INLINE auto apply(V a, V b) {
   else if constexpr (kOp == Op::Minimum) { return math::minimum(a, b); }
   else if constexpr (kOp == Op::Atan2) { return math::atan2(a, b); }
   else if constexpr (kOp == Op::Hypot) { return math::hypot(a, b); }
+  else if constexpr (kOp == Op::LeakyRelu) { return activate_as<Activation::Kind::LeakyRelu>(a, b, b); }
   else if constexpr (kOp == Op::Equal) { return as_bools<V>(a == b); }
   else if constexpr (kOp == Op::NotEqual) { return as_bools<V>(hn::Not(a == b)); }
   else if constexpr (kOp == Op::Less) { return as_bools<V>(a < b); }
@@ -275,6 +276,7 @@ RowFunction float32_row(Op op, Activation::Kind kind) {
     case Op::Minimum: return binary<Op::Minimum>;
     case Op::Atan2: return binary<Op::Atan2>;
     case Op::Hypot: return binary<Op::Hypot>;
+    case Op::LeakyRelu: return binary<Op::LeakyRelu>;
     case Op::Equal: return binary<Op::Equal, float, uint8_t>;
     case Op::NotEqual: return binary<Op::NotEqual, float, uint8_t>;
     case Op::Less: return binary<Op::Less, float, uint8_t>;
