@@ -44,7 +44,7 @@ extern const Primitive kAccumulate;
 /// Of f32. Attributes: "axis", "log".
 extern const Primitive kSoftmax;
 /// Of f32. Attributes: "axes", a run of neighbours; "epsilon"; "centers", false to leave the mean in.
-/// A rewrite may add two inputs, a scale and a bias, each with the elements of one normalised group.
+/// A rewrite may add two more inputs, a scale and a bias, each with the elements of one normalised group.
 extern const Primitive kNormalize;
 
 }  // namespace weir::prim

@@ -21,9 +21,11 @@ class NormalizeKernel {
     const float* in;
     /// May be `in`.
     float* out;
-    /// Each is null, or has an entry for each place in a line. The two softmaxes ignore them.
+    /// Both are null, or have an entry for each place in a line. The two softmaxes ignore them.
     const float* scale = nullptr;
     const float* bias = nullptr;
+
+    Operands at(int64_t offset) const { return {in + offset, out + offset, scale, bias}; }
   };
   using Function = void (*)(const Lines& lines, float epsilon, Operands operands);
 

@@ -194,10 +194,11 @@ Exprs fuse_normalization_affine(Expr root) {
     Exprs inputs = x.inputs();
     Dims group = Dims::filled(x.rank(), 1);
     for (const int64_t axis : x.attributes().get<Dims>("axes")) group[axis] = x.dim(axis);
-    if (inputs.size() > (scales ? 1 : 2) || broadcast_shapes(group, parameter.shape()) != Shape(group))
-      continue;
-    if (!scales && inputs.size() == 1) inputs.push_back(ops::broadcast_to(like(x, 1), group));
-    inputs.push_back(ops::broadcast_to(parameter, group));
+    if (broadcast_shapes(group, parameter.shape()) != Shape(group)) continue;
+    if (inputs.size() == 1)
+      inputs.append({ops::broadcast_to(like(x, 1), group), ops::broadcast_to(like(x, 0), group)});
+    if (scales) inputs[1] = inputs[1] * parameter;
+    inputs[2] = scales ? inputs[2] * parameter : inputs[2] + parameter;
     return root.builder().apply(prim::kNormalize, inputs, x.attributes());
   }
   return {};
