@@ -48,3 +48,18 @@ Expr average_pool(Expr x, const Dims& kernel, const Window& window, bool counts_
                   PoolRounding rounding = PoolRounding::Floor);
 
 }  // namespace weir::ops
+
+namespace weir::prim {
+
+// Each has the attribute "window", a `Window` object with full lists.
+
+/// Inputs: x, weights, then those of the `Epilogue`. Attributes: "groups", "transposed". The weights are
+/// `[kernel..., channels / groups, outputs]` whether transposed or not.
+extern const Primitive kConv;
+/// The three pools have the attributes "kernel" and "rounding", a `PoolRounding` object.
+extern const Primitive kMaxPool;
+extern const Primitive kMaxPoolPositions;
+/// A further attribute: "counts_padding".
+extern const Primitive kAveragePool;
+
+}  // namespace weir::prim

@@ -14,3 +14,10 @@ Expr matmul(Expr a, Expr b);
 Expr einsum(std::string_view equation, const Exprs& operands);
 
 }  // namespace weir::ops
+
+namespace weir::prim {
+
+/// Inputs: a and b, of rank two or more, then those of the `Epilogue`.
+extern const Primitive kMatMul;
+
+}  // namespace weir::prim

@@ -53,3 +53,13 @@ RecurrentResult rnn(const Recurrent& layer);
 Expr reorder_gates(Expr x, int64_t axis, const Dims& order);
 
 }  // namespace weir::ops
+
+namespace weir::prim {
+
+/// The steps of a recurrent layer. Its input product is a `kMatMul` of its own, over all of time.
+/// Attribute: "cell", a `Cell` object. Inputs: that product with the bias, the recurrent weights, h; then c
+/// for an LSTM, or the candidate's bias for `GruResetAfter`; then perhaps int64 lengths. Results: y, h, and c
+/// for an LSTM.
+extern const Primitive kRecurrence;
+
+}  // namespace weir::prim

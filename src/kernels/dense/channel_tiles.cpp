@@ -1,0 +1,92 @@
+#include <algorithm>
+#include <array>
+
+#include "kernels/dense/tiles.h"
+#include "kernels/target.h"
+
+#define HWY_TARGET_INCLUDE "kernels/dense/channel_tiles.cpp"
+#include <hwy/foreach_target.h>
+
+#include "kernels/dense/tiles-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace weir::HWY_NAMESPACE::dense {
+namespace {
+
+template <TileKind kKind>
+HWY_INLINE Vector combine(Vector so_far, Vector input, Vector weights) {
+  if constexpr (kKind == TileKind::Maximum) return math::maximum(so_far, input);
+  return kKind == TileKind::Average ? so_far + input : hn::MulAdd(input, weights, so_far);
+}
+
+/// With `kRagged`, the only vector has `tail` lanes.
+template <TileKind kKind, int kRows, int kVectors, bool kRagged>
+HWY_INLINE void combine_tile(const TileJob& job, const TileRow* rows, int64_t column, int64_t tail) {
+  const Tag tag;
+  Tile<kRows, kVectors> tile;
+  start_tile<kRows, kVectors>(tile, kKind == TileKind::Depthwise ? job.bias : nullptr, column, tail);
+  std::array<const float*, kRows> a;
+  WEIR_UNROLLED for (int r = 0; r < kRows; ++r) {
+    a[r] = rows[r].a + column;
+    WEIR_UNROLLED for (int v = 0; v < kVectors; ++v) {
+      if (kKind == TileKind::Maximum) tile[r][v] = hn::Set(tag, -math::kInfinity);
+    }
+  }
+  for (const Segment& taps : job.segments) {
+    int64_t a_at = taps.a_offset;
+    int64_t b_at = taps.b_row * job.b_stride + column;
+    for (int64_t left = taps.length; left > 0; --left, a_at += job.a_step, b_at += job.b_stride) {
+      WEIR_UNROLLED for (int v = 0; v < kVectors; ++v) {
+        const Vector weights =
+            kKind == TileKind::Depthwise ? load<kRagged>(job.b + b_at + v * kLanes, tail) : hn::Zero(tag);
+        WEIR_UNROLLED for (int r = 0; r < kRows; ++r) {
+          tile[r][v] = combine<kKind>(tile[r][v], load<kRagged>(a[r] + a_at + v * kLanes, tail), weights);
+        }
+      }
+    }
+  }
+  if constexpr (kKind == TileKind::Average) {
+    WEIR_UNROLLED for (int r = 0; r < kRows; ++r) {
+      WEIR_UNROLLED for (int v = 0; v < kVectors; ++v) tile[r][v] *= hn::Set(tag, job.scale);
+    }
+  }
+  finish_tile<kRows, kVectors>(tile, job, rows, column, tail);
+}
+
+template <TileKind kKind, int kRows>
+void combine_rows(const TileJob& job, const TileRow* rows) {
+  constexpr int kVectors = kRows == 1 ? 4 : 2;
+  int64_t column = job.first_column;
+  for (; column + kVectors * kLanes <= job.end_column; column += kVectors * kLanes) {
+    combine_tile<kKind, kRows, kVectors, false>(job, rows, column, kLanes);
+  }
+  for (; column + kLanes <= job.end_column; column += kLanes) {
+    combine_tile<kKind, kRows, 1, false>(job, rows, column, kLanes);
+  }
+  if (column < job.end_column) combine_tile<kKind, kRows, 1, true>(job, rows, column, job.end_column - column);
+}
+
+}  // namespace
+
+template <TileKind kKind>
+void combine_channels(const TileJob& job, std::span<const TileRow> rows) {
+  constexpr int kHeight = 4;
+  size_t row = 0;
+  for (; row + kHeight <= rows.size(); row += kHeight) combine_rows<kKind, kHeight>(job, &rows[row]);
+  for (; row < rows.size(); ++row) combine_rows<kKind, 1>(job, &rows[row]);
+}
+
+}  // namespace weir::HWY_NAMESPACE::dense
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace weir {
+
+TileFunction channel_tiles(TileKind kind) {
+  if (kind == TileKind::Average) return WEIR_SIMD_FUNCTION(dense::combine_channels<TileKind::Average>);
+  if (kind == TileKind::Maximum) return WEIR_SIMD_FUNCTION(dense::combine_channels<TileKind::Maximum>);
+  return WEIR_SIMD_FUNCTION(dense::combine_channels<TileKind::Depthwise>);
+}
+
+}  // namespace weir
+#endif

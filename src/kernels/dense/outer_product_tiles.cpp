@@ -1,0 +1,149 @@
+#include <algorithm>
+#include <array>
+#include <utility>
+
+#include "base/arithmetic.h"
+#include "kernels/dense/tiles.h"
+#include "kernels/target.h"
+
+#define HWY_TARGET_INCLUDE "kernels/dense/outer_product_tiles.cpp"
+#include <hwy/foreach_target.h>
+
+#include "kernels/dense/tiles-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace weir::HWY_NAMESPACE::dense {
+namespace {
+
+/// Up to `kPanelWidth` columns of `b`.
+struct Panel {
+  const float* b;
+  int64_t row_stride;
+  int64_t column;
+  /// The lanes of the last vector that hold columns.
+  int64_t tail;
+};
+
+/// With `kRagged`, nothing may be read past the last column of `b`.
+template <int kRows, int kVectors, bool kRagged>
+HWY_INLINE void add_outer_product(Tile<kRows, kVectors>& tile, const std::array<const float*, kRows>& a,
+                                  int64_t at, const float* b, int64_t tail) {
+  std::array<Vector, kVectors> weights;
+  WEIR_UNROLLED for (int v = 0; v < kVectors; ++v) {
+    weights[v] = load<kRagged>(b + v * kLanes, tail);
+  }
+  WEIR_UNROLLED for (int r = 0; r < kRows; ++r) {
+    const Vector factor = hn::Set(Tag(), a[r][at]);
+    WEIR_UNROLLED for (int v = 0; v < kVectors; ++v) tile[r][v] = hn::MulAdd(factor, weights[v], tile[r][v]);
+  }
+}
+
+template <int kRows, int kVectors, bool kRagged>
+void multiply_tiles(const TileJob& job, const Panel& panel, const TileRow* rows, int64_t tiles) {
+  // It takes eight independent sums to hide the latency of a multiply-add, so a small tile keeps several.
+  constexpr int kCopies = kRows * kVectors >= 8 ? 1 : (kRows * kVectors >= 4 ? 2 : 4);
+  const int64_t a_step = job.a_step;
+  const int64_t b_step = panel.row_stride;
+  for (; tiles > 0; --tiles, rows += kRows) {
+    std::array<const float*, kRows> a;
+    WEIR_UNROLLED for (int r = 0; r < kRows; ++r) a[r] = rows[r].a;
+    std::array<Tile<kRows, kVectors>, kCopies> sums;
+    WEIR_UNROLLED for (int copy = 0; copy < kCopies; ++copy) {
+      start_tile<kRows, kVectors>(sums[copy], copy == 0 ? job.bias : nullptr, panel.column, panel.tail);
+    }
+    for (const Segment& segment : job.segments) {
+      const float* b = panel.b + segment.b_row * b_step;
+      int64_t at = segment.a_offset;
+      int64_t left = segment.length;
+      for (; left >= kCopies; left -= kCopies) {
+        WEIR_UNROLLED for (int copy = 0; copy < kCopies; ++copy) {
+          add_outer_product<kRows, kVectors, kRagged>(sums[copy], a, at, b, panel.tail);
+          at += a_step;
+          b += b_step;
+        }
+      }
+      for (; kCopies > 1 && left > 0; --left, at += a_step, b += b_step) {
+        add_outer_product<kRows, kVectors, kRagged>(sums[0], a, at, b, panel.tail);
+      }
+    }
+    WEIR_UNROLLED for (int copy = 1; copy < kCopies; ++copy) {
+      WEIR_UNROLLED for (int r = 0; r < kRows; ++r) {
+        WEIR_UNROLLED for (int v = 0; v < kVectors; ++v) sums[0][r][v] += sums[copy][r][v];
+      }
+    }
+    finish_tile<kRows, kVectors>(sums[0], job, rows, panel.column, panel.tail);
+  }
+}
+
+template <int kVectors, bool kRagged, int... kIndex>
+constexpr auto tiles_by_height(std::integer_sequence<int, kIndex...> /*heights*/) {
+  return std::array{&multiply_tiles<kIndex + 1, kVectors, kRagged>...};
+}
+
+template <int kVectors, bool kRagged = false>
+HWY_INLINE void multiply_panel(const TileJob& job, const Panel& panel, std::span<const TileRow> rows) {
+  constexpr int kHeight = kVectors == kPanelVectors ? 6 : 8;
+  static constexpr auto kTiles =
+      tiles_by_height<kVectors, kRagged>(std::make_integer_sequence<int, kHeight>());
+  const TileRow* row = rows.data();
+  auto left = static_cast<int64_t>(rows.size());
+  if (left > kHeight) {
+    // The last two tiles share what is left over, because a low tile is slow.
+    const int64_t whole = left / kHeight - (left % kHeight != 0 ? 1 : 0);
+    if (whole > 0) kTiles.back()(job, panel, row, whole);
+    row += whole * kHeight;
+    left -= whole * kHeight;
+    if (left == 0) return;
+    kTiles[left / 2 - 1](job, panel, row, 1);
+    row += left / 2;
+    left -= left / 2;
+  }
+  kTiles[left - 1](job, panel, row, 1);
+}
+
+template <int kMostVectors = kPanelVectors>
+HWY_INLINE void multiply_vectors(int64_t vectors, const TileJob& job, const Panel& panel,
+                                 std::span<const TileRow> rows) {
+  if (vectors == kMostVectors) {
+    multiply_panel<kMostVectors>(job, panel, rows);
+  } else if constexpr (kMostVectors > 1) {
+    multiply_vectors<kMostVectors - 1>(vectors, job, panel, rows);
+  }
+}
+
+}  // namespace
+
+void multiply_by_panels(const TileJob& job, std::span<const TileRow> rows) {
+  const int64_t panels = divide_up(job.end_column - job.first_column, kPanelWidth);
+  for (int64_t index = 0; index < panels; ++index) {
+    const int64_t column = job.first_column + (job.backwards ? panels - 1 - index : index) * kPanelWidth;
+    const int64_t width = std::min(kPanelWidth, job.end_column - column);
+    const int64_t vectors = divide_up(width, kLanes);
+    const Panel panel{job.b + column * job.b_stride, vectors * kLanes, column, width - (vectors - 1) * kLanes};
+    multiply_vectors(vectors, job, panel, rows);
+  }
+}
+
+void multiply_by_rows(const TileJob& job, std::span<const TileRow> rows) {
+  const int64_t tail = job.end_column % kLanes;
+  const int64_t end = job.end_column - tail;
+  for (int64_t column = job.first_column; column < end; column += kPanelWidth) {
+    const int64_t vectors = std::min(kPanelWidth, end - column) / kLanes;
+    multiply_vectors(vectors, job, {job.b + column, job.b_stride, column, kLanes}, rows);
+  }
+  if (tail > 0) multiply_panel<1, true>(job, {job.b + end, job.b_stride, end, tail}, rows);
+}
+
+}  // namespace weir::HWY_NAMESPACE::dense
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace weir {
+
+TileFunction outer_product_tiles(TileKind kind) {
+  return kind == TileKind::Panels ? WEIR_SIMD_FUNCTION(dense::multiply_by_panels)
+                                  : WEIR_SIMD_FUNCTION(dense::multiply_by_rows);
+}
+
+}  // namespace weir
+#endif
