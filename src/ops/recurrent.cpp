@@ -22,7 +22,7 @@ void expect_shape(Expr x, const Dims& shape, std::string_view name) {
 /// Checks the layer and fills in its defaults.
 Recurrent completed(Recurrent layer, CellKind kind) {
   check(layer.x.rank() == 3, "expected a sequence [time, batch, inputs], but got {}", layer.x.shape());
-  check(is_floating(layer.x.dtype()), "a recurrent layer needs floats, but got {}", layer.x.dtype());
+  check(is_float(layer.x.dtype()), "a recurrent layer needs floats, but got {}", layer.x.dtype());
   const int64_t batch = layer.x.dims()[1];
   const int64_t hidden = layer.recurrent_weights.dim(0);
   const int64_t width = checked_multiply(gate_count(kind), hidden);
@@ -39,9 +39,11 @@ Recurrent completed(Recurrent layer, CellKind kind) {
   const Expr state_shape = join_ints({dim_of(layer.x, 1), layer.x.builder().index(hidden)});
   if (!layer.h) layer.h = broadcast_to(zero, state_shape);
   if (!layer.c && kind == CellKind::Lstm) layer.c = broadcast_to(zero, state_shape);
-  if (!layer.candidate_bias && kind == CellKind::GruResetAfter) layer.candidate_bias = broadcast_to(zero, Dims{hidden});
+  if (!layer.candidate_bias && kind == CellKind::GruResetAfter)
+    layer.candidate_bias = broadcast_to(zero, Dims{hidden});
   const int64_t time = layer.x.dims()[0];
-  if (layer.lengths && time != kUnknownDim && layer.lengths.is_all(static_cast<double>(time))) layer.lengths = {};
+  if (layer.lengths && time != kUnknownDim && layer.lengths.is_all(static_cast<double>(time)))
+    layer.lengths = {};
   if (layer.lengths) layer.lengths = cast(layer.lengths, DType::Int64);
 
   std::vector<std::function<Expr(Expr)>> usual = {tanh};
@@ -75,7 +77,8 @@ std::optional<Activation> identify(const std::function<Expr(Expr)>& function, Ex
   if (peel(result, ElementOp::Minimum) != 1.0 || peel(result, ElementOp::Maximum) != 0.0) return std::nullopt;
   const auto beta = static_cast<float>(peel(result, ElementOp::Add).value_or(0));
   const auto alpha = static_cast<float>(peel(result, ElementOp::Multiply).value_or(1));
-  return result == probe ? std::optional(Activation{Activation::Kind::HardSigmoid, alpha, beta}) : std::nullopt;
+  return result == probe ? std::optional(Activation{Activation::Kind::HardSigmoid, alpha, beta})
+                         : std::nullopt;
 }
 
 std::optional<Cell> kernel_cell(const Recurrent& layer, CellKind kind, Expr projected) {
@@ -94,7 +97,8 @@ RecurrentResult as_kernel(const Recurrent& layer, const Cell& cell, Expr project
   if (cell.kind == CellKind::Lstm) inputs.push_back(layer.c);
   if (cell.kind == CellKind::GruResetAfter) inputs.push_back(layer.candidate_bias);
   if (layer.lengths) inputs.push_back(layer.lengths);
-  const Exprs results = projected.builder().apply_all(prim::kRecurrence, inputs, {{"cell", Attribute::object(cell)}});
+  const Exprs results =
+      projected.builder().apply_all(prim::kRecurrence, inputs, {{"cell", Attribute::object(cell)}});
   return {results[0], results[1], cell.kind == CellKind::Lstm ? results[2] : Expr()};
 }
 
@@ -127,7 +131,8 @@ Expr gru_step(const Recurrent& layer, Expr projected, Expr h) {
 
 Exprs next_state(const Recurrent& layer, CellKind kind, Expr projected, const Exprs& state) {
   if (kind == CellKind::Lstm) return lstm_step(layer, projected, state[0], state[1]);
-  if (kind == CellKind::Rnn) return activated(layer, 0, projected + matmul(state[0], layer.recurrent_weights));
+  if (kind == CellKind::Rnn)
+    return activated(layer, 0, projected + matmul(state[0], layer.recurrent_weights));
   return gru_step(layer, projected, state[0]);
 }
 
@@ -146,7 +151,8 @@ RecurrentResult as_loop(const Recurrent& layer, CellKind kind, Expr projected) {
     if (layer.lengths) {
       const Expr is_live = expand_dims(less(time, layer.lengths), {1});
       y = where(is_live, y, like(y, 0));
-      for (size_t index = 0; index < next.size(); ++index) next[index] = where(is_live, next[index], state[index]);
+      for (size_t index = 0; index < next.size(); ++index)
+        next[index] = where(is_live, next[index], state[index]);
     }
     next.insert(next.begin(), {values[0] + 1.0, list_set(values[1], time, y)});
     return next;
