@@ -3,6 +3,7 @@ project(weir VERSION 0.1.0 LANGUAGES CXX DESCRIPTION "An engine for tensor graph
 
 option(WEIR_COMMAND "Build the weir command" ON)
 option(WEIR_PYTHON "Build the Python package into python/ of the build tree" OFF)
+set(WEIR_BENCH_PEERS "" CACHE PATH "Where ./dev bench has put the other runtimes")
 option(WEIR_TESTS "Build the tests" OFF)
 
 if(NOT CMAKE_BUILD_TYPE)
@@ -19,6 +20,10 @@ if(WEIR_COMMAND AND TARGET weir_api)
 endif()
 if(WEIR_PYTHON AND TARGET weir_api)
   add_subdirectory(python)
+endif()
+
+if(WEIR_BENCH_PEERS)
+  add_subdirectory(bench/runners EXCLUDE_FROM_ALL)
 endif()
 
 if(WEIR_TESTS)

@@ -37,7 +37,10 @@ void report_failure(const fs::path& folder, std::string cause) {
 bool passes(const fs::path& folder, const LoadOptions& options) {
   try {
     const RecordedCase recorded = read_case(folder, options);
-    replay(recorded, load(recorded.model, recorded.options));
+    Stream stream = open_stream(load(recorded.model, recorded.options), recorded.initial_state);
+    for (size_t index = 0; index < recorded.steps.size(); ++index) {
+      expect_recorded(recorded, index, stream.step(recorded.steps[index].inputs));
+    }
     return true;
   } catch (const std::exception& error) {
     report_failure(folder, error.what());

@@ -78,24 +78,11 @@ RecordedCase read_case(const std::filesystem::path& folder, const LoadOptions& o
   }
 }
 
-Stream open_stream(const Model& model, const TensorMap& initial_state) {
-  Stream stream = model.stream();
-  for (const auto& [name, value] : initial_state) stream.set_state(name, value);
-  return stream;
-}
-
-void replay(const RecordedCase& recorded, const Model& model) {
-  Stream stream = open_stream(model, recorded.initial_state);
-  for (size_t index = 0; index < recorded.steps.size(); ++index) {
-    try {
-      TensorMap results = stream.step(recorded.steps[index].inputs);
-      for (const auto& [name, expected] : recorded.steps[index].outputs) {
-        if (const auto cause = difference(results[name], expected, recorded.tolerance)) {
-          fail("output '{}' {}", name, *cause);
-        }
-      }
-    } catch (const Error& error) {
-      throw error.within(format("step {}", index));
+void expect_recorded(const RecordedCase& recorded, size_t index, const TensorMap& results) {
+  for (const auto& [name, expected] : recorded.steps[index].outputs) {
+    const Tensor actual = results.contains(name) ? results.at(name) : Tensor();
+    if (const auto cause = difference(actual, expected, recorded.tolerance)) {
+      fail("step {}: output '{}' {}", index, name, *cause);
     }
   }
 }

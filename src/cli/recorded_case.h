@@ -29,9 +29,13 @@ bool is_case_folder(const std::filesystem::path& folder);
 /// `options` says how to run. The case adds what to run.
 RecordedCase read_case(const std::filesystem::path& folder, const LoadOptions& options);
 
-Stream open_stream(const Model& model, const TensorMap& initial_state);
+/// Throws unless `results` hold the recorded outputs of step `index`.
+void expect_recorded(const RecordedCase& recorded, size_t index, const TensorMap& results);
 
-/// Runs every step on a new stream, and throws at the first result that differs from the recording.
-void replay(const RecordedCase& recorded, const Model& model);
+inline Stream open_stream(const Model& model, const TensorMap& initial_state) {
+  Stream stream = model.stream();
+  for (const auto& [name, value] : initial_state) stream.set_state(name, value);
+  return stream;
+}
 
 }  // namespace weir::cli

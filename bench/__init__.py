@@ -1,0 +1,1 @@
+"""Times Weir beside TensorFlow, ONNX Runtime and OpenVINO. `./dev bench` runs it."""
