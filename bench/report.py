@@ -126,7 +126,9 @@ def conditions() -> str:
 def write_documentation(rows: list[Row], docs: Path) -> None:
     """Replaces what stands between the two markers."""
     leads = {
-        GROUPS[group].partition(":")[0]: {r.workload.name: r.lead() for r in rows if r.workload.group == group}
+        GROUPS[group].partition(":")[0]: {
+            r.workload.name: r.lead() for r in rows if r.workload.group == group
+        }
         for group in ("stateful", "stateless")
     }
     chart.draw(leads, docs / "performance.svg")

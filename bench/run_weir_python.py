@@ -18,7 +18,9 @@ def main(folder: Path, threads: int) -> None:
     keys = {name: key for name, key in case["inputs"].items() if name not in pairs}
     steps = [{name: data[f"{step}/{key}"] for name, key in keys.items()} for step in range(case["steps"])]
     initial_state = {name: data[f"0/{case['inputs'][name]}"] for name in pairs}
-    model = weir.load(folder / case["model"], case["signature"], keys, case["outputs"], pairs, threads=threads)
+    model = weir.load(
+        folder / case["model"], case["signature"], keys, case["outputs"], pairs, threads=threads
+    )
     stream = model.stream()
 
     def restart() -> None:

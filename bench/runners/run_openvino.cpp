@@ -34,20 +34,23 @@ class OpenVinoEngine : public Engine {
     if (settings.has("static")) fix_shapes(*model);
     if (settings.has("stateful")) make_stateful(model);
     // On some processors the default precision is bfloat16.
-    compiled_ = core_.compile_model(model, "CPU", ov::hint::inference_precision(ov::element::f32),
-                                    ov::hint::performance_mode(ov::hint::PerformanceMode::LATENCY),
-                                    ov::inference_num_threads(settings.threads), ov::num_streams(1),
-                                    ov::hint::enable_hyper_threading(true), ov::hint::enable_cpu_pinning(false),
-                                    ov::AnyMap::value_type("CPU_DENORMALS_OPTIMIZATION", true));
+    compiled_ =
+        core_.compile_model(model, "CPU", ov::hint::inference_precision(ov::element::f32),
+                            ov::hint::performance_mode(ov::hint::PerformanceMode::LATENCY),
+                            ov::inference_num_threads(settings.threads), ov::num_streams(1),
+                            ov::hint::enable_hyper_threading(true), ov::hint::enable_cpu_pinning(false),
+                            ov::AnyMap::value_type("CPU_DENORMALS_OPTIMIZATION", true));
     request_ = compiled_.create_infer_request();
     for (const cli::RecordedCase::Step& step : recorded.steps) {
       std::vector<Feed>& feeds = steps_.emplace_back();
-      for (const auto& [name, value] : step.inputs) feeds.push_back({compiled_.input(name), to_openvino(value)});
+      for (const auto& [name, value] : step.inputs)
+        feeds.push_back({compiled_.input(name), to_openvino(value)});
     }
     if (settings.has("stateful")) return;
     for (const auto& [input, output] : recorded.options.state) {
       const Tensor& initial = recorded.initial_state.at(input);
-      pairs_.push_back({{compiled_.input(input), to_openvino(initial)}, compiled_.output(output), to_openvino(initial)});
+      pairs_.push_back(
+          {{compiled_.input(input), to_openvino(initial)}, compiled_.output(output), to_openvino(initial)});
     }
   }
 
@@ -65,8 +68,8 @@ class OpenVinoEngine : public Engine {
   TensorMap outputs() override {
     TensorMap results;
     for (const std::string& name : *recorded_.options.outputs) {
-      const ov::Tensor value = variable_outputs_.contains(name) ? variable(variable_outputs_[name])
-                                                                : request_.get_tensor(name);
+      const ov::Tensor value =
+          variable_outputs_.contains(name) ? variable(variable_outputs_[name]) : request_.get_tensor(name);
       Dims shape;
       for (const size_t dim : value.get_shape()) shape.push_back(static_cast<int64_t>(dim));
       results[name] = Tensor::wrap(shape, value.data<const float>()).clone();
@@ -116,7 +119,7 @@ class OpenVinoEngine : public Engine {
 
   void feed(Pair& pair, const ov::Tensor& value) {
     const bool is_reshaped = pair.input.value.get_shape() != value.get_shape();
-    if (is_reshaped) pair.input.value.set_shape(value.get_shape());
+    if (is_reshaped) pair.input.value = ov::Tensor(value.get_element_type(), value.get_shape());
     if (value.get_size() > 0) std::memcpy(pair.input.value.data(), value.data(), value.get_byte_size());
     if (is_reshaped || !pair.is_bound) request_.set_tensor(pair.input.port, pair.input.value);
     pair.is_bound = true;

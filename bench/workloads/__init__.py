@@ -65,7 +65,9 @@ class Workload:
 
 
 def published_workloads(corpus: Path) -> list[Workload]:
-    models = [Workload(file.parent.name, "stateless", file.parent) for file in sorted(corpus.glob("*/case.json"))]
+    models = [
+        Workload(file.parent.name, "stateless", file.parent) for file in sorted(corpus.glob("*/case.json"))
+    ]
     stateful = [m for m in models if m.has_state_pairs or m.name in STATEFUL_WITHOUT_PAIRS]
     return [replace(m, group="stateful") for m in stateful] + [m for m in models if m not in stateful]
 

@@ -22,7 +22,7 @@ def write_case(
     for step, (given, expected) in enumerate(zip(inputs, outputs, strict=True)):
         arrays.update({f"{step}/{name}": value for name, value in (given | expected).items()})
     np.savez(folder / "data.npz", **arrays)
-    case = {
+    case: dict[str, Any] = {
         "model": model,
         "signature": signature,
         "init": [],

@@ -11,7 +11,14 @@ from bench.workloads.onnx_builder import Builder
 
 
 def convolution(
-    b: Builder, x: str, inputs: int, outputs: int, size: int, stride: int = 1, groups: int = 1, gain: float = 2
+    b: Builder,
+    x: str,
+    inputs: int,
+    outputs: int,
+    size: int,
+    stride: int = 1,
+    groups: int = 1,
+    gain: float = 2,
 ) -> str:
     """With its batch normalisation folded in."""
     fan_in = inputs // groups * size * size
@@ -74,7 +81,11 @@ class Transformer:
 
     def dense(self, x: str, inputs: int, outputs: int) -> str:
         b = self.b
-        return b("Add", b.weight(outputs, scale=0.05), b("MatMul", x, b.weight(inputs, outputs, scale=inputs**-0.5)))
+        return b(
+            "Add",
+            b.weight(outputs, scale=0.05),
+            b("MatMul", x, b.weight(inputs, outputs, scale=inputs**-0.5)),
+        )
 
     def normalize(self, x: str) -> str:
         b = self.b
@@ -112,7 +123,9 @@ def record_encoder(folder: Path, t: Transformer, layers: int, vocabulary: int, l
         x = t.normalize(b("Add", t.attend(x, t.project_to_heads(x), t.project_to_heads(x), mask), x))
         x = t.normalize(b("Add", t.feed_forward(x), x))
     b.output("hidden", x, [1, "length", t.width])
-    steps = [{"tokens": b.random.integers(0, vocabulary, (1, n)), "mask": np.ones((1, n), int)} for n in lengths]
+    steps = [
+        {"tokens": b.random.integers(0, vocabulary, (1, n)), "mask": np.ones((1, n), int)} for n in lengths
+    ]
     b.record(folder, steps)
 
 
@@ -146,28 +159,40 @@ def decoder(folder: Path) -> None:
         return present
 
     x = b("Gather", b.weight(vocabulary, t.width, scale=1), b.input("token", [1, 1], TensorProto.INT64))
-    x = b("Add", x, b("Gather", b.weight(512, t.width, scale=1), b.input("position", [1, 1], TensorProto.INT64)))
+    x = b(
+        "Add", x, b("Gather", b.weight(512, t.width, scale=1), b.input("position", [1, 1], TensorProto.INT64))
+    )
     for layer in range(4):
         y = t.normalize(x)
         keys, values = (cached(f"{part}_{layer}", t.project_to_heads(y)) for part in ("keys", "values"))
         x = b("Add", x, t.attend(y, keys, values))
         x = b("Add", x, t.feed_forward(t.normalize(x)))
     b.output("logits", t.dense(t.normalize(x), t.width, vocabulary), [1, 1, vocabulary])
-    steps = [{"token": b.random.integers(0, vocabulary, (1, 1)), "position": np.array([[i]])} for i in range(256)]
+    steps = [
+        {"token": b.random.integers(0, vocabulary, (1, 1)), "position": np.array([[i]])} for i in range(256)
+    ]
     b.record(folder, [steps[0] | first, *steps[1:]], state)
 
 
 def recurrent_weights(b: Builder, gates: int, features: int, units: int) -> list[str]:
     scale = units**-0.5
     rows = gates * units
-    return [b.weight(1, rows, n, scale=scale) for n in (features, units)] + [b.weight(1, 2 * rows, scale=scale)]
+    return [b.weight(1, rows, n, scale=scale) for n in (features, units)] + [
+        b.weight(1, 2 * rows, scale=scale)
+    ]
 
 
 def sample_lstm(folder: Path) -> None:
     """As guitar amplifier models are: one sample in, one out."""
     b = Builder()
     shape = [1, 1, 16]
-    inputs = [b.input("x", [1, 1, 1]), *recurrent_weights(b, 4, 1, 16), "", b.input("h", shape), b.input("c", shape)]
+    inputs = [
+        b.input("x", [1, 1, 1]),
+        *recurrent_weights(b, 4, 1, 16),
+        "",
+        b.input("h", shape),
+        b.input("c", shape),
+    ]
     _, h, c = b.node("LSTM", inputs, 3, hidden_size=16)
     b.output("y", b("Add", b("MatMul", h, b.weight(16, 1, scale=0.25)), b.weight(1, scale=0.1)), [1, 1, 1])
     b.output("next_h", h, shape)
