@@ -15,6 +15,7 @@ const std::vector<Rewrite>& all_rewrites() {
       {"center_before_scaling", Stage::Recognize, rewrites::center_before_scaling},
       {"recognize_normalization", Stage::Recognize, rewrites::recognize_normalization},
       {"recognize_softmax", Stage::Recognize, rewrites::recognize_softmax},
+      {"recognize_fourier_basis", Stage::Recognize, rewrites::recognize_fourier_basis},
       {"fuse_normalization_affine", Stage::Fuse, rewrites::fuse_normalization_affine},
       {"unroll_pair_sum", Stage::Fuse, rewrites::unroll_pair_sum},
       {"fuse_elementwise", Stage::Group, rewrites::fuse_elementwise, true},
