@@ -6,4 +6,5 @@ target_link_libraries(weir_wire PUBLIC weir_base)
 
 # No format includes another.
 add_subdirectory(onnx)
+add_subdirectory(openvino)
 add_subdirectory(tensorflow)

@@ -3,6 +3,7 @@
 
 #include "formats/onnx/ops/arguments.h"
 #include "ops/linalg.h"
+#include "ops/rearrangement.h"
 
 namespace weir::onnx {
 namespace {
@@ -52,22 +53,7 @@ Exprs lower_shape(OpContext& op) {
 
 /// A zero in the shape copies the input's dimension. Going entry by entry keeps the known ones known.
 Exprs lower_reshape(OpContext& op) {
-  const Expr x = op[0];
-  const Expr shape = flattened(op[1]);
-  if (op.attr<bool>("allowzero") || (shape.is_constant() && !Dims(shape.ints()).contains(0))) {
-    return reshape(x, shape);
-  }
-  check(shape.dim(0) <= kMaxRank, "a shape cannot have {} entries", shape.dim(0));
-  Exprs entries = unstack(cast(shape, DType::Int64), 0, shape.dim(0));
-  for (int axis = 0; axis < std::ssize(entries); ++axis) {
-    Expr& entry = entries[axis];
-    if (entry.is_all(0)) {
-      entry = dim_of(x, axis);
-    } else if (!entry.is_constant() && axis < x.rank()) {
-      entry = where(equal(entry, like(entry, 0)), dim_of(x, axis), entry);
-    }
-  }
-  return reshape(x, entries.empty() ? shape : join_ints(entries));
+  return op.attr<bool>("allowzero") ? reshape(op[0], op[1]) : reshape_copying_zeros(op[0], op[1]);
 }
 
 Exprs lower_flatten(OpContext& op) {

@@ -5,6 +5,7 @@
 
 #include "formats/tensorflow/ops/families.h"
 #include "formats/tensorflow/ops/operands.h"
+#include "ops/rearrangement.h"
 
 namespace weir::tensorflow {
 namespace {
@@ -50,18 +51,7 @@ Exprs reverse_flagged_axes(OpContext& op) {
   return reverse(op[0], axes);
 }
 
-Exprs roll(OpContext& op) {
-  const std::vector<int64_t> shifts = op[1].ints();
-  const std::vector<int64_t> axes = op[2].ints();
-  check(shifts.size() == axes.size(), "got {} shifts for {} axes", shifts.size(), axes.size());
-  Expr x = op[0];
-  for (size_t index = 0; index < axes.size(); ++index) {
-    const int64_t axis = axes[index];
-    const int64_t cut = -(shifts[index] % std::max<int64_t>(x.dim(axis), 1));
-    x = concat({slice(x, axis, cut, kPastEnd), slice(x, axis, 0, cut)}, axis);
-  }
-  return x;
-}
+Exprs roll_axes(OpContext& op) { return roll(op[0], constant_dims(op[1]), constant_dims(op[2])); }
 
 Expr pad_by_matrix(Expr x, Expr paddings, PadMode mode, Expr fill = {}) {
   if (paddings.is_constant()) {
@@ -111,7 +101,8 @@ constexpr auto kOps = std::to_array<OpDef>({
      [](OpContext& op) -> Exprs {
        return reverse_sequence(op[0], op[1], op.attr<int64_t>("seq_dim"), op.attr<int64_t>("batch_dim"));
      }},
-    {"Roll(input: T, shift: Tshift, axis: Taxis) -> (output: T) {T: type, Tshift: type, Taxis: type}", roll},
+    {"Roll(input: T, shift: Tshift, axis: Taxis) -> (output: T) {T: type, Tshift: type, Taxis: type}",
+     roll_axes},
 
     {"Pad(input: T, paddings: Tpaddings) -> (output: T) {T: type, Tpaddings: type = int32}",
      pad_with_constant},

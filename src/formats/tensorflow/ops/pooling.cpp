@@ -6,6 +6,7 @@
 #include "formats/tensorflow/ops/image_layout.h"
 #include "formats/tensorflow/ops/operands.h"
 #include "ops/layers.h"
+#include "ops/rearrangement.h"
 
 namespace weir::tensorflow {
 namespace {
@@ -89,39 +90,25 @@ Exprs average_pool_gradient(OpContext& op) {
   return pool.layout.from_core(cast(result, op[1].dtype()));
 }
 
-/// Pads the axes that follow the batch by a matrix of sizes. With a `sign` of -1, crops them.
-Expr pad_after_batch(Expr x, Expr sizes, int count, double sign) {
-  check(count < x.rank(), "{} has too few axes for {} blocks", x.type(), count);
+/// `sizes` is a matrix of what to pad or crop, with a row for each block.
+template <Expr (*kMove)(Expr, const Dims&, Expr, Expr)>
+Expr move_by_blocks(Expr x, const Dims& blocks, Expr sizes) {
+  check(blocks.size() < x.rank(), "{} has too few axes for {} blocks", x.type(), blocks.size());
   const auto column = [&](int index) {
-    return pad(ensure_shape(padding_column(sizes, index), Dims{count}) * sign, Dims{1},
-               Dims{x.rank() - 1 - count});
+    return pad(ensure_shape(padding_column(sizes, index), Dims{blocks.size()}), Dims{1},
+               Dims{x.rank() - 1 - blocks.size()});
   };
-  return pad(x, column(0), column(1));
+  return kMove(x, blocks, column(0), column(1));
 }
 
-Expr space_to_batch(Expr x, const Dims& blocks, Expr paddings) {
-  x = pad_after_batch(x, paddings, blocks.size(), 1);
-  for (int index = blocks.size() - 1; index >= 0; --index) {
-    x = merge_axes(move_axis(split_axis(x, 1 + index, -1, blocks[index]), 2 + index, 0), 0, 2);
-  }
-  return x;
-}
-
-Expr batch_to_space(Expr x, const Dims& blocks, Expr crops) {
-  for (int index = 0; index < blocks.size(); ++index) {
-    x = merge_axes(move_axis(split_axis(x, 0, blocks[index], -1), 0, 2 + index), 1 + index, 3 + index);
-  }
-  return pad_after_batch(x, crops, blocks.size(), -1);
-}
-
-template <Expr (*kMove)(Expr, const Dims&, Expr)>
+template <Expr (*kMove)(Expr, const Dims&, Expr, Expr)>
 Exprs move_blocks(OpContext& op) {
-  return kMove(op[0], constant_dims(op[1]), op[2]);
+  return move_by_blocks<kMove>(op[0], constant_dims(op[1]), op[2]);
 }
 
-template <Expr (*kMove)(Expr, const Dims&, Expr)>
+template <Expr (*kMove)(Expr, const Dims&, Expr, Expr)>
 Exprs move_square_blocks(OpContext& op) {
-  return kMove(op[0], Dims::filled(2, op.attr<int64_t>("block_size")), op[1]);
+  return move_by_blocks<kMove>(op[0], Dims::filled(2, op.attr<int64_t>("block_size")), op[1]);
 }
 
 template <Expr (*kMove)(Expr, int64_t, BlockOrder)>

@@ -2,10 +2,10 @@
 
 #include <algorithm>
 #include <array>
-#include <bit>
 
 #include "formats/tensorflow/ops/families.h"
 #include "formats/tensorflow/ops/operands.h"
+#include "ops/rearrangement.h"
 
 namespace weir::tensorflow {
 namespace {
@@ -30,56 +30,11 @@ Exprs slice_by_size(OpContext& op) {
   return ensure_shape(result, sizes);
 }
 
-/// One of the op's masks, which have a bit for each entry of the index.
-class Mask {
- public:
-  Mask(const OpContext& op, std::string_view name) : bits_(static_cast<uint32_t>(op.attr<int64_t>(name))) {}
-  bool operator[](int entry) const { return (bits_ >> entry & 1) != 0; }
-  int count() const { return std::popcount(bits_); }
-
- private:
-  uint32_t bits_;
-};
-
 /// Python's `x[...]`, with the index that the op's inputs 1 to 3 and its masks spell.
 Expr strided_slice(OpContext& op, Expr x) {
-  const Mask ellipsis(op, "ellipsis_mask");
-  const Mask new_axis(op, "new_axis_mask");
-  const Mask shrink(op, "shrink_axis_mask");
-  const Mask open_begin(op, "begin_mask");
-  const Mask open_end(op, "end_mask");
-  const std::vector<int64_t> strides = op[3].ints();
-  const int entries = static_cast<int>(strides.size());
-  check(entries < 32, "the index has too many entries: {}", entries);
-  check(ellipsis.count() <= 1, "the index has more than one ellipsis");
-
-  int spanned = x.rank();
-  for (int entry = 0; entry < entries; ++entry) spanned -= ellipsis[entry] || new_axis[entry] ? 0 : 1;
-  check(spanned >= 0, "the index has too many entries for {}", x.type());
-
-  const auto bound = [&](int input, int entry, bool is_open, int64_t open_value) {
-    return is_open ? op.builder().index(open_value) : take(op[input], 0, entry);
-  };
-  Dims new_axes;
-  int axis = 0;
-  for (int entry = 0; entry < entries; ++entry) {
-    const int64_t step = strides[entry];
-    if (ellipsis[entry]) {
-      axis += spanned;
-    } else if (new_axis[entry]) {
-      new_axes.push_back(axis + new_axes.size());
-    } else if (shrink[entry]) {
-      const Expr index = take(op[1], 0, entry);
-      x = index.is_constant() ? take(x, axis, index.to_int()) : gather(x, index, axis);
-    } else if (open_begin[entry] && open_end[entry] && step == 1) {
-      ++axis;
-    } else {
-      const Expr begin = bound(1, entry, open_begin[entry], step > 0 ? 0 : kPastEnd);
-      const Expr end = bound(2, entry, open_end[entry], step > 0 ? kPastEnd : kBeforeStart);
-      x = slice(x, {axis++}, join_ints(begin), join_ints(end), {step});
-    }
-  }
-  return new_axes.empty() ? x : expand_dims(x, new_axes);
+  const auto mask = [&op](std::string_view name) { return Subscript::Mask(op.attr<int64_t>(name)); };
+  return subscript(x, {op[1], op[2], op[3], mask("begin_mask"), mask("end_mask"), mask("ellipsis_mask"),
+                       mask("new_axis_mask"), mask("shrink_axis_mask")});
 }
 
 /// Slicing a tensor of positions tells where each of the values goes.

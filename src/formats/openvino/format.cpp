@@ -1,0 +1,73 @@
+#include "formats/openvino/format.h"
+
+#include <algorithm>
+
+#include "base/check.h"
+#include "formats/openvino/opsets.h"
+#include "formats/openvino/reader.h"
+#include "formats/openvino/spelling.h"
+
+namespace weir {
+namespace openvino {
+namespace {
+
+Endpoint endpoint_of(Value value, std::string_view name) {
+  Endpoint endpoint{.port = {std::string(name), value.type().dtype, value.type().shape}, .value = value};
+  endpoint.aliases = value.node->output_names(value.index);
+  std::erase(endpoint.aliases, name);
+  if (value.node->op == "Parameter") {
+    const BoundedShape shape = BoundedShape::parse(value.node->attributes.get<std::string>("shape"));
+    if (shape.bounds) endpoint.dim_bounds = *shape.bounds;
+  }
+  return endpoint;
+}
+
+std::vector<Endpoint> endpoints_of(const std::vector<Value>& values) {
+  std::vector<Endpoint> endpoints;
+  endpoints.reserve(values.size());
+  for (const Value value : values)
+    endpoints.push_back(endpoint_of(value, value.node->output_names(0).front()));
+  return endpoints;
+}
+
+class IrFile : public ModelFile {
+ public:
+  explicit IrFile(const Network& network) {
+    format = weir::format("OpenVINO IR {}", network.version);
+    graph = network.graph;
+    signatures.push_back({"", endpoints_of(graph->inputs()), endpoints_of(graph->outputs())});
+  }
+
+  const Op* find_op(const Node& node) const override {
+    return is_in_opset(node.op, node.version) ? op_table().find(node.op) : nullptr;
+  }
+
+  /// A producer comes before its Result, so a name that both have stands for the value that can be fed.
+  Endpoint find_tensor(std::string_view name) const override {
+    for (const Node* node : graph->nodes()) {
+      for (int index = 0; index < node->output_count(); ++index) {
+        if (std::ranges::count(node->output_names(index), name) > 0)
+          return endpoint_of(node->output(index), name);
+      }
+    }
+    return {};
+  }
+};
+
+bool recognizes(const std::filesystem::path& path) {
+  return path.extension() == ".xml" || path.extension() == ".XML";
+}
+
+std::shared_ptr<ModelFile> read(const std::filesystem::path& path, const LoadOptions& /*options*/) {
+  return std::make_shared<IrFile>(read_network(path));
+}
+
+}  // namespace
+}  // namespace openvino
+
+const Format& openvino_format() {
+  static constexpr Format kFormat{"openvino", openvino::recognizes, openvino::read, openvino::op_table};
+  return kFormat;
+}
+
+}  // namespace weir

@@ -1,0 +1,10 @@
+#pragma once
+
+#include "formats/model_file.h"
+
+namespace weir {
+
+/// OpenVINO IR, versions 10 and 11: an XML file, with its weights in a `.bin` file beside it.
+const Format& openvino_format();
+
+}  // namespace weir
