@@ -30,7 +30,11 @@ class Engine:
         if self.key == "onnxruntime" and workload.is_onnx:
             return [[], ["reuse-outputs"]]
         if self.key == "openvino":
-            return [[], ["static"], *([["static", "stateful"]] if workload.has_state_pairs else [])]
+            return [
+                [],
+                ["static"],
+                *([["static", "stateful"], ["no-snippets"]] if workload.has_state_pairs else []),
+            ]
         return [] if self.is_peer else [[]]
 
 

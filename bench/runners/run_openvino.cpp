@@ -1,4 +1,5 @@
 // Flags: "static" fixes the model to the inputs' shapes. "stateful" also turns state pairs into variables.
+// "no-snippets" turns off the subgraph compiler, with which version 2026.5 gets a growing cache wrong.
 
 #include <cstring>
 #include <openvino/openvino.hpp>
@@ -33,6 +34,7 @@ class OpenVinoEngine : public Engine {
     for (const std::string& name : *recorded.options.outputs) model->add_output(name);
     if (settings.has("static")) fix_shapes(*model);
     if (settings.has("stateful")) make_stateful(model);
+    if (settings.has("no-snippets")) core_.set_property("CPU", {{"SNIPPETS_MODE", "DISABLE"}});
     // On some processors the default precision is bfloat16.
     compiled_ =
         core_.compile_model(model, "CPU", ov::hint::inference_precision(ov::element::f32),
