@@ -20,6 +20,8 @@ struct TensorList {
   }
 };
 
+ListType list_type_of(const TensorList& list);
+
 }  // namespace weir
 
 /// Lists are values: a write gives a new list, in constant time if nothing else needs the old one.

@@ -1,0 +1,220 @@
+#include "weir/model.h"
+
+#include <algorithm>
+
+#include "api/formats.h"
+#include "api/model_impl.h"
+#include "base/check.h"
+#include "transform/driver.h"
+#include "transform/rewrite.h"
+
+namespace weir {
+namespace {
+
+constexpr size_t kMaxSolvedStarts = 64;
+
+Expr constant_or_null(Builder& builder, const Tensor& value) {
+  return value ? builder.constant(value) : Expr();
+}
+
+Initializer initializer_named(const ModelFile& file, const std::string& name) {
+  for (Node* node : file.graph->nodes()) {
+    if (node->name == name) return {{node}};
+  }
+  const Value value = file.find_tensor(name).value;
+  if (!value) fail(ErrorCode::NotFound, "there is no node '{}' to run first", name);
+  return {{value.node}};
+}
+
+std::shared_ptr<Compiler> make_compiler(const LoadOptions& options) {
+  for (const std::string& name : options.disabled_rewrites) {
+    check(name == "all" || std::ranges::count(all_rewrites(), name, &Rewrite::name) > 0,
+          "there is no rewrite '{}'; the rewrites are {}", name, rewrite_names());
+  }
+  return std::make_shared<Compiler>(options.threads, options.disabled_rewrites);
+}
+
+}  // namespace
+
+Dims with_free_dims_empty(Dims dims) {
+  std::ranges::replace(dims, kUnknownDim, 0);
+  return dims;
+}
+
+bool Start::suits(std::span<const Tensor> inputs) const {
+  return std::ranges::equal(input_shapes, inputs, {}, {}, &Tensor::shape);
+}
+
+Model::Impl::Impl(Interface chosen, const LoadOptions& options)
+    : interface(std::move(chosen)),
+      input_ports(ports_of(interface.inputs)),
+      output_ports(ports_of(interface.outputs)),
+      state_ports(interface.listed_state()),
+      compiler(make_compiler(options)) {
+  interface.needs.require_support();
+  for (const Initializer& initializer : interface.file->initializers) run_initializer(initializer);
+  for (const std::string& name : options.init) run_initializer(initializer_named(*interface.file, name));
+
+  Start start;
+  for (const Interface::Pair& pair : interface.pairs) {
+    const Port& port = pair.input.port;
+    start.state.push_back(Tensor::zeros(port.dtype, with_free_dims_empty(port.shape.dims())));
+    has_open_pairs_ |= !port.shape.is_static() && !input_ports.empty();
+  }
+  for (const Variable* variable : interface.state_variables) start.state.push_back(initial_value(*variable));
+  step_ = std::make_unique<Function>(
+      [this](Builder& builder, const Exprs& arguments) { return trace_step(builder, arguments); }, compiler,
+      Function::Options{.state_count = static_cast<int>(start.state.size())});
+  start_ = std::make_shared<Start>(std::move(start));
+}
+
+Tensor Model::Impl::initial_value(const Variable& variable) const {
+  const auto assigned = assigned_.find(&variable);
+  return assigned == assigned_.end() ? variable.initial : assigned->second;
+}
+
+void Model::Impl::run_initializer(const Initializer& initializer) {
+  Region region{interface.file->graph, {}, {}, initializer.targets};
+  for (const auto& [value, tensor] : initializer.feeds) region.inputs.push_back(value);
+  const Schedule& schedule = interface.source->schedule(region);
+  const Survey needs = survey(*interface.source, schedule);
+  needs.require_support();
+  const auto tracer = [&](Builder& builder, const Exprs& /*arguments*/) {
+    Lowering lowering(interface.source, builder);
+    for (const auto& variable : needs.variables) {
+      lowering.declare(*variable, constant_or_null(builder, initial_value(*variable)));
+    }
+    Exprs feeds;
+    for (const auto& [value, tensor] : initializer.feeds) feeds.push_back(builder.constant(tensor));
+    lowering.lower(schedule, feeds);
+    Exprs values;
+    for (const auto& variable : needs.variables) values.push_back(lowering.value_of(*variable));
+    return values;
+  };
+  const Tensors values = Function(tracer, std::make_shared<Compiler>(), {}).call({});
+  for (size_t i = 0; i < values.size(); ++i) assigned_[needs.variables[i].get()] = values[i];
+}
+
+Exprs Model::Impl::trace_step(Builder& builder, const Exprs& arguments) const {
+  const size_t fed = interface.inputs.size() + interface.pairs.size();
+  Lowering lowering(interface.source, builder);
+  size_t next = fed;
+  for (const Variable* variable : interface.state_variables) lowering.declare(*variable, arguments[next++]);
+  std::vector<std::pair<const Variable*, Expr>> weights;
+  for (const auto& variable : interface.needs.variables) {
+    if (interface.needs.written.contains(variable.get())) continue;
+    weights.emplace_back(variable.get(), constant_or_null(builder, initial_value(*variable)));
+    lowering.declare(*variable, weights.back().second);
+  }
+
+  Exprs results = lowering.lower(*interface.step, arguments.sub(0, fed));
+  for (const auto& [variable, value] : weights) {
+    if (lowering.value_of(*variable) != value)
+      unsupported("writing variable '{}' through this handle", variable->id);
+  }
+  for (size_t i = 0; i < interface.outputs.size(); ++i) {
+    const DType dtype = results[i] ? results[i].type().dtype : DType::Unknown;
+    check(dtype != DType::Handle, "output '{}' is a handle, which has no value to return",
+          output_ports[i].name);
+  }
+  for (size_t i = 0; i < interface.pairs.size(); ++i) {
+    const auto& [input, output] = interface.pairs[i];
+    const ValueType& type = results[interface.outputs.size() + i].type();
+    check((type.dtype == input.port.dtype || type.dtype == DType::Unknown) &&
+              type.shape.is_compatible_with(input.port.shape),
+          "output '{}' is {}, so it cannot feed '{}', which is {}{}", output.port.name, type, input.port.name,
+          input.port.dtype, input.port.shape);
+  }
+  for (const Variable* variable : interface.state_variables) results.push_back(lowering.value_of(*variable));
+  return results;
+}
+
+std::vector<Dims> Model::Impl::solve_pair_shapes(std::span<const Tensor> inputs) const {
+  std::map<std::string, int64_t> named_sizes;
+  std::vector<ValueType> types;
+  for (size_t i = 0; i < inputs.size(); ++i) {
+    const std::vector<std::string>& names = interface.inputs[i].dim_names;
+    for (int axis = 0; axis < std::ssize(names); ++axis) {
+      if (!names[axis].empty()) named_sizes.emplace(names[axis], inputs[i].shape()[axis]);
+    }
+    types.push_back(ValueType::of(inputs[i]));
+    if (!is_float(inputs[i].dtype()) && inputs[i].size() == 1) types.back().constant = inputs[i];
+  }
+  // First by the file's names for dimensions, then by what a step makes of the state whatever its size.
+  std::vector<Dims> shapes;
+  for (const Interface::Pair& pair : interface.pairs) {
+    Dims& dims = shapes.emplace_back(pair.input.port.shape.dims());
+    for (int axis = 0; axis < std::ssize(pair.input.dim_names); ++axis) {
+      const auto named = named_sizes.find(pair.input.dim_names[axis]);
+      if (dims[axis] == kUnknownDim && named != named_sizes.end()) dims[axis] = named->second;
+    }
+    types.push_back({pair.input.port.dtype, dims});
+  }
+  for (const Tensor& value : std::span(start_->state).subspan(shapes.size()))
+    types.push_back(ValueType::of(value));
+  const auto graph = trace(step_->tracer(), types);
+  for (size_t i = 0; i < shapes.size(); ++i) {
+    const Shape& next = graph->outputs()[interface.outputs.size() + i].type().shape;
+    if (next.is_compatible_with(shapes[i])) shapes[i] = Shape(shapes[i]).refined_by(next).dims();
+    shapes[i] = with_free_dims_empty(shapes[i]);
+  }
+  return shapes;
+}
+
+std::shared_ptr<const Start> Model::Impl::start_for(std::span<const Tensor> inputs) {
+  check_inputs(inputs);
+  const std::scoped_lock lock(solved_starts_mutex_);
+  for (const auto& known : solved_starts_) {
+    if (known->suits(inputs)) return known;
+  }
+  Start start{{}, start_->state};
+  for (const Tensor& input : inputs) start.input_shapes.push_back(input.shape());
+  const std::vector<Dims> shapes = solve_pair_shapes(inputs);
+  for (size_t i = 0; i < shapes.size(); ++i)
+    start.state[i] = Tensor::zeros(start.state[i].dtype(), shapes[i]);
+  if (solved_starts_.size() == kMaxSolvedStarts) solved_starts_.erase(solved_starts_.begin());
+  return solved_starts_.emplace_back(std::make_shared<Start>(std::move(start)));
+}
+
+void Model::Impl::check_inputs(std::span<const Tensor> inputs) const {
+  if (inputs.size() != input_ports.size()) {
+    fail("expected {} inputs ({}), but got {}", input_ports.size(), quoted_names(input_ports), inputs.size());
+  }
+  for (size_t i = 0; i < inputs.size(); ++i) Interface::check_input(interface.inputs[i], inputs[i], "input");
+}
+
+std::shared_ptr<const Specialization> Model::Impl::specialize(std::span<const Tensor> inputs,
+                                                              std::span<const Tensor> state) {
+  check_inputs(inputs);
+  return step_->specialize(inputs, state);
+}
+
+size_t Model::Impl::state_index(std::string_view name) const {
+  const auto found = std::ranges::find(state_ports, name, &Port::name);
+  if (found == state_ports.end()) {
+    fail(ErrorCode::NotFound, "there is no state '{}'; the names are {}", name, quoted_names(state_ports));
+  }
+  return found - state_ports.begin();
+}
+
+const std::vector<Port>& Model::inputs() const { return impl_->input_ports; }
+const std::vector<Port>& Model::outputs() const { return impl_->output_ports; }
+const std::vector<Port>& Model::state() const { return impl_->state_ports; }
+
+Stream Model::stream() const { return Stream(*this); }
+
+Model load(const std::filesystem::path& path, const LoadOptions& options) {
+  try {
+    return Model(std::make_shared<Model::Impl>(Interface(read_model_file(path, options), options), options));
+  } catch (const Error& error) {
+    throw error.within(path.string());
+  }
+}
+
+std::vector<std::string> rewrite_names() {
+  std::vector<std::string> names;
+  for (const Rewrite& rewrite : all_rewrites()) names.emplace_back(rewrite.name);
+  return names;
+}
+
+}  // namespace weir

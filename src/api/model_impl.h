@@ -1,0 +1,65 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <mutex>
+#include <span>
+#include <vector>
+
+#include "api/interface.h"
+#include "runtime/function.h"
+
+namespace weir {
+
+Dims with_free_dims_empty(Dims dims);
+
+/// The state that a stream starts in.
+struct Start {
+  /// The shapes of the first inputs, where they decide the shape of some pair. Otherwise empty.
+  std::vector<Dims> input_shapes;
+  Tensors state;
+
+  bool suits(std::span<const Tensor> inputs) const;
+};
+
+/// A stream's state is a row of tensors: the pairs, then `Interface::state_variables`.
+class Model::Impl {
+ public:
+  Impl(Interface chosen, const LoadOptions& options);
+
+  /// Where a pair's shape is not declared in full, its free dimensions are empty.
+  const std::shared_ptr<const Start>& start() const { return start_; }
+  bool start_depends_on_inputs() const { return has_open_pairs_; }
+  std::shared_ptr<const Start> start_for(std::span<const Tensor> inputs);
+
+  /// Checks the inputs, and finds or compiles their plan.
+  std::shared_ptr<const Specialization> specialize(std::span<const Tensor> inputs,
+                                                   std::span<const Tensor> state);
+  void check_inputs(std::span<const Tensor> inputs) const;
+  /// The position of a listed variable in a stream's state.
+  size_t state_index(std::string_view name) const;
+
+  const Interface interface;
+  const std::vector<Port> input_ports;
+  const std::vector<Port> output_ports;
+  const std::vector<Port> state_ports;
+  const std::shared_ptr<Compiler> compiler;
+
+ private:
+  void run_initializer(const Initializer& initializer);
+  Tensor initial_value(const Variable& variable) const;
+  /// From the inputs and the state, to the outputs and the next state.
+  Exprs trace_step(Builder& builder, const Exprs& arguments) const;
+  std::vector<Dims> solve_pair_shapes(std::span<const Tensor> inputs) const;
+
+  /// What initializers have assigned.
+  std::map<const Variable*, Tensor> assigned_;
+  std::shared_ptr<const Start> start_;
+  bool has_open_pairs_ = false;
+  std::unique_ptr<Function> step_;
+
+  std::mutex solved_starts_mutex_;
+  std::vector<std::shared_ptr<const Start>> solved_starts_;
+};
+
+}  // namespace weir

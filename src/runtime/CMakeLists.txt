@@ -1,0 +1,3 @@
+find_package(Threads REQUIRED)
+
+weir_layer(runtime USES transform LIBRARIES Threads::Threads)
