@@ -12,6 +12,17 @@ namespace weir {
 
 namespace fs = std::filesystem;
 
+namespace {
+
+int64_t size_of_file(const std::string& path) {
+  std::error_code error;
+  const uintmax_t size = fs::file_size(path, error);
+  if (error) fail(ErrorCode::NotFound, "cannot read '{}': {}", path, error.message());
+  return static_cast<int64_t>(size);
+}
+
+}  // namespace
+
 SharedBytes SharedBytes::from(std::string bytes) {
   const auto owner = std::make_shared<const std::string>(std::move(bytes));
   return {*owner, owner};
@@ -27,17 +38,23 @@ Tensor SharedBytes::as_tensor(DType dtype, const Dims& shape) const {
   return Tensor::from_bytes(dtype, shape, bytes);
 }
 
-SharedBytes read_file(const std::string& path) {
-  std::error_code error;
-  const size_t size = fs::file_size(path, error);
-  if (error) fail(ErrorCode::NotFound, "cannot read '{}': {}", path, error.message());
+SharedBytes read_file(const std::string& path) { return read_file_part(path, 0, size_of_file(path)); }
+
+SharedBytes read_file_part(const std::string& path, int64_t offset, int64_t size) {
+  const int64_t available = size_of_file(path);
+  if (offset < 0 || size < 0 || offset > available - size) {
+    fail(ErrorCode::DataLoss, "'{}' has {} bytes, so it lacks the {} from offset {}", path, available, size,
+         offset);
+  }
   const std::unique_ptr<std::FILE, int (*)(std::FILE*)> file(std::fopen(path.c_str(), "rbe"), std::fclose);
   if (!file) fail(ErrorCode::NotFound, "cannot read '{}': {}", path, std::generic_category().message(errno));
-  const auto memory = allocate(static_cast<int64_t>(size));
-  if (std::fread(memory.get(), 1, size, file.get()) != size) {
-    fail(ErrorCode::DataLoss, "cannot read all {} bytes of '{}'", size, path);
+  const auto memory = allocate(size);
+  const auto count = static_cast<size_t>(size);
+  if (std::fseek(file.get(), offset, SEEK_SET) != 0 ||
+      std::fread(memory.get(), 1, count, file.get()) != count) {
+    fail(ErrorCode::DataLoss, "cannot read {} bytes of '{}'", size, path);
   }
-  return {{reinterpret_cast<const char*>(memory.get()), size}, memory};
+  return {{reinterpret_cast<const char*>(memory.get()), count}, memory};
 }
 
 std::string path_inside(const std::string& folder, std::string_view relative) {

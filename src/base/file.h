@@ -22,6 +22,8 @@ struct SharedBytes {
 
 /// A whole file. It is read, not mapped, so that a later change to it cannot reach a running model.
 SharedBytes read_file(const std::string& path);
+/// `size` bytes from `offset` on, aligned as a tensor's are.
+SharedBytes read_file_part(const std::string& path, int64_t offset, int64_t size);
 
 /// `relative` joined to `folder`. Refuses a path that leaves the folder, by ".." or by a link.
 std::string path_inside(const std::string& folder, std::string_view relative);

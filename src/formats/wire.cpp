@@ -106,6 +106,14 @@ std::string_view find_bytes(std::string_view message, uint32_t field) {
   return found;
 }
 
+int64_t find_integer(std::string_view message, uint32_t field) {
+  int64_t found = 0;
+  for (Reader in(message); in.next();) {
+    if (in.field() == field) found = in.integer();
+  }
+  return found;
+}
+
 std::vector<std::string_view> find_all(std::string_view message, uint32_t field) {
   std::vector<std::string_view> found;
   for (Reader in(message); in.next();) {

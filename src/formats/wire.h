@@ -50,6 +50,8 @@ class Reader {
 
 /// The last string or message with that field number. Empty if there is none.
 std::string_view find_bytes(std::string_view message, uint32_t field);
+/// The last varint with that field number. Zero if there is none.
+int64_t find_integer(std::string_view message, uint32_t field);
 /// Every string or message with that field number.
 std::vector<std::string_view> find_all(std::string_view message, uint32_t field);
 /// Removes a varint from the front of `bytes`.

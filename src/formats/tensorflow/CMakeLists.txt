@@ -1,3 +1,3 @@
 find_package(absl REQUIRED)
 
-weir_layer(tensorflow COLD USES transform wire LIBRARIES absl::strings absl::flat_hash_map)
+weir_layer(tensorflow COLD USES transform wire LIBRARIES absl::strings)

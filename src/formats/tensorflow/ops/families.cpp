@@ -5,6 +5,7 @@ namespace weir::tensorflow {
 const OpTable& op_table() {
   static const OpTable table({
       // State and control flow.
+      basic_ops(), control_flow_ops(), state_ops(), tensor_array_ops(), tensor_list_ops(),
 
       // Numbers.
       arithmetic_ops(), array_ops(), convolution_ops(), math_function_ops(), normalization_ops(),

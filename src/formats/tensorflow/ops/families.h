@@ -10,6 +10,11 @@ namespace weir::tensorflow {
 const OpTable& op_table();
 
 // State and control flow.
+std::span<const OpDef> basic_ops();
+std::span<const OpDef> control_flow_ops();
+std::span<const OpDef> state_ops();
+std::span<const OpDef> tensor_array_ops();
+std::span<const OpDef> tensor_list_ops();
 
 // Numbers.
 std::span<const OpDef> arithmetic_ops();

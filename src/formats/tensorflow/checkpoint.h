@@ -1,0 +1,38 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <string>
+#include <string_view>
+
+#include "base/file.h"
+
+namespace weir::tensorflow {
+
+/// A checkpoint bundle: "<prefix>.index" and the shards "<prefix>.data-*". Each tensor is read from its shard
+/// when it is asked for, and checked against its checksum.
+class Checkpoint {
+ public:
+  /// `prefix` is relative to `folder`, and no file may lie outside that.
+  Checkpoint(std::string folder, std::string prefix);
+
+  bool has(std::string_view name) const { return entries_.contains(name); }
+  /// `shape_and_slice` is empty for the whole tensor. "10 4 0,5:-" is the first five rows of a [10,4] tensor.
+  Tensor read(std::string_view name, std::string_view shape_and_slice = {}) const;
+
+ private:
+  struct Entry;
+  struct Box;
+
+  Entry find(std::string_view key) const;
+  Tensor read_stored(const Entry& entry) const;
+  Tensor assemble(std::string_view name, const Entry& whole, const Box& wanted) const;
+
+  std::string folder_;
+  std::string prefix_;
+  SharedBytes index_;
+  std::map<std::string, std::string_view, std::less<>> entries_;
+  int64_t shard_count_ = 0;
+};
+
+}  // namespace weir::tensorflow

@@ -1,0 +1,196 @@
+#include "formats/tensorflow/meta_graph.h"
+
+#include <algorithm>
+#include <set>
+
+#include "base/check.h"
+#include "formats/tensorflow/data_type.h"
+#include "formats/tensorflow/values.h"
+#include "formats/wire.h"
+
+namespace weir::tensorflow {
+
+namespace {
+
+namespace fs = std::filesystem;
+
+enum MetaGraphField : uint8_t { MetaInfo = 1, GraphMessage, Saver, Collections, Signatures, Assets };
+enum SignatureField : uint8_t { Inputs = 1, Outputs };
+enum TensorInfoField : uint8_t { TensorName = 1, TensorType, TensorShape, SparseParts, CompositeParts };
+
+constexpr std::string_view kInitSignature = "__saved_model_init_op";
+
+using Tags = std::set<std::string_view>;
+
+Tags tags_of(std::string_view meta_graph) {
+  constexpr uint32_t kTags = 4;
+  const std::vector<std::string_view> tags = wire::find_all(wire::find_bytes(meta_graph, MetaInfo), kTags);
+  return {tags.begin(), tags.end()};
+}
+
+/// A protobuf map from strings, sorted, since a file's order means nothing.
+std::map<std::string_view, std::string_view> read_map(std::string_view message, uint32_t field) {
+  std::map<std::string_view, std::string_view> map;
+  for (const std::string_view entry : wire::find_all(message, field)) {
+    const auto [key, value] = read_map_entry(entry);
+    map[key] = value;
+  }
+  return map;
+}
+
+Tensor string_scalar(const std::string& text) { return Tensor::scalar<std::string_view>(text); }
+
+class MetaGraphReader {
+ public:
+  MetaGraphReader(std::string_view message, File& file)
+      : message_(message),
+        file_(file),
+        signatures_(read_map(message, Signatures)),
+        collections_(read_map(message, Collections)) {}
+
+  void read_signatures() const {
+    for (const auto& [name, message] : signatures_) {
+      if (name.starts_with("__saved_model_")) continue;
+      Signature& signature = file_.signatures.emplace_back(Signature{std::string(name)});
+      for (const auto& [key, info] : read_map(message, Inputs)) add_endpoints(signature.inputs, key, info);
+      for (const auto& [key, info] : read_map(message, Outputs)) add_endpoints(signature.outputs, key, info);
+    }
+    if (file_.signatures.empty()) file_.signatures.push_back(file_.whole_graph_signature());
+  }
+
+  void add_restore(const std::string& prefix) const {
+    enum SaverField : uint8_t { PrefixTensor = 1, RestoreOp = 3 };
+    const std::string_view saver = wire::find_bytes(message_, Saver);
+    const std::string_view restore = wire::find_bytes(saver, RestoreOp);
+    if (restore.empty()) return;
+    Initializer initializer{{node_named(restore)}, asset_feeds()};
+    initializer.feeds.emplace_back(value_named(wire::find_bytes(saver, PrefixTensor)), string_scalar(prefix));
+    file_.initializers.push_back(std::move(initializer));
+  }
+
+  void add_main_op() const {
+    const std::string_view name = main_op_name();
+    if (!name.empty()) file_.initializers.push_back({{node_named(name)}, asset_feeds()});
+  }
+
+ private:
+  /// A sparse or ragged tensor gives one endpoint for each of its parts.
+  void add_endpoints(std::vector<Endpoint>& endpoints, std::string_view key, std::string_view info) const {
+    if (const std::string_view sparse = wire::find_bytes(info, SparseParts); !sparse.empty()) {
+      uint32_t field = 0;
+      for (const std::string_view part : {"values", "indices", "dense_shape"}) {
+        add_endpoint(endpoints, format("{}/{}", key, part), wire::find_bytes(sparse, ++field), {});
+      }
+    } else if (const std::string_view composite = wire::find_bytes(info, CompositeParts);
+               !composite.empty()) {
+      int index = 0;
+      for (const std::string_view part : wire::find_all(composite, 2)) {
+        add_endpoint(endpoints, format("{}/{}", key, index++), wire::find_bytes(part, TensorName), part);
+      }
+    } else {
+      add_endpoint(endpoints, std::string(key), wire::find_bytes(info, TensorName), info);
+    }
+  }
+
+  void add_endpoint(std::vector<Endpoint>& endpoints, std::string key, std::string_view tensor,
+                    std::string_view info) const {
+    // A signature for training may list an op that gives nothing.
+    const Node* node = file_.find_node(split_tensor_name(tensor).first);
+    Endpoint endpoint = file_.find_tensor(tensor);
+    if (!endpoint.value && node != nullptr && node->output_count() == 0) return;
+    Port& port = endpoint.port;
+    port.name = std::move(key);
+    if (port.dtype == DType::Unknown) port.dtype = dtype_from_number(wire::find_integer(info, TensorType));
+    const std::vector<std::string_view> shape = wire::find_all(info, TensorShape);
+    if (!port.shape.has_rank() && !shape.empty()) port.shape = read_shape(shape.back());
+    endpoint.aliases.clear();
+    endpoints.push_back(std::move(endpoint));
+  }
+
+  Node* node_named(std::string_view name) const {
+    Node* node = file_.find_node(split_tensor_name(name).first);
+    check(node != nullptr, "loading is to run the node '{}', which does not exist", name);
+    return node;
+  }
+
+  Value value_named(std::string_view name) const {
+    const Value value = file_.find_tensor(name).value;
+    check(static_cast<bool>(value), "loading is to feed the tensor '{}', which does not exist", name);
+    return value;
+  }
+
+  /// The items of a collection that is of the kind `field`.
+  std::vector<std::string_view> collection(std::string_view name, uint32_t field) const {
+    const auto found = collections_.find(name);
+    if (found == collections_.end()) return {};
+    return wire::find_all(wire::find_bytes(found->second, field), 1);
+  }
+
+  std::string_view main_op_name() const {
+    if (const auto signature = signatures_.find(kInitSignature); signature != signatures_.end()) {
+      return wire::find_bytes(read_map(signature->second, Outputs)[kInitSignature], TensorName);
+    }
+    constexpr uint32_t kNodeList = 1;
+    for (const std::string_view name : {"saved_model_main_op", "legacy_init_op"}) {
+      const std::vector<std::string_view> nodes = collection(name, kNodeList);
+      check(nodes.size() <= 1, "the collection '{}' must hold one node, but holds {}", name, nodes.size());
+      if (!nodes.empty()) return nodes[0];
+    }
+    return {};
+  }
+
+  /// Each asset's tensor is fed the path of its file.
+  std::vector<std::pair<Value, Tensor>> asset_feeds() const {
+    constexpr uint32_t kAnyList = 5;
+    std::vector<std::string_view> assets = wire::find_all(message_, Assets);
+    if (assets.empty()) {
+      for (const auto any : collection("saved_model_assets", kAnyList))
+        assets.push_back(wire::find_bytes(any, 2));
+    }
+    std::vector<std::pair<Value, Tensor>> feeds;
+    for (const std::string_view asset : assets) {
+      const fs::path path = fs::path(file_.folder()) / "assets" / wire::find_bytes(asset, 2);
+      feeds.emplace_back(value_named(wire::find_bytes(wire::find_bytes(asset, 1), TensorName)),
+                         string_scalar(path));
+    }
+    return feeds;
+  }
+
+  std::string_view message_;
+  File& file_;
+  std::map<std::string_view, std::string_view> signatures_;
+  std::map<std::string_view, std::string_view> collections_;
+};
+
+}  // namespace
+
+SharedBytes choose_meta_graph(const SharedBytes& saved_model, const std::vector<std::string>& tags) {
+  constexpr uint32_t kMetaGraphs = 2;
+  const std::vector<std::string_view> all = wire::find_all(saved_model.bytes, kMetaGraphs);
+  check(!all.empty(), "the SavedModel has no MetaGraph");
+  if (tags.empty() && all.size() == 1) return saved_model.share(all[0]);
+  const Tags wanted = tags.empty() ? Tags{"serve"} : Tags(tags.begin(), tags.end());
+  std::vector<std::string> present;
+  for (const std::string_view meta_graph : all) {
+    if (tags_of(meta_graph) == wanted) return saved_model.share(meta_graph);
+    present.push_back(format("[{}]", tags_of(meta_graph)));
+  }
+  fail(ErrorCode::NotFound, "no MetaGraph has the tags [{}] (present: {})", wanted, present);
+}
+
+std::shared_ptr<File> read_meta_graph(const SharedBytes& message, const fs::path& folder,
+                                      const std::string& checkpoint) {
+  auto file = std::make_shared<File>(message.share(wire::find_bytes(message.bytes, GraphMessage)), folder);
+  const MetaGraphReader reader(message.bytes, *file);
+  reader.read_signatures();
+  std::error_code ignored;
+  if (fs::exists(folder / (checkpoint + ".index"), ignored)) {
+    reader.add_restore(checkpoint);
+  } else if (fs::is_regular_file(folder / checkpoint, ignored)) {
+    unsupported("the checkpoint '{}', of the format from before TensorFlow 0.12,", checkpoint);
+  }
+  reader.add_main_op();
+  return file;
+}
+
+}  // namespace weir::tensorflow

@@ -1,0 +1,20 @@
+#pragma once
+
+#include <filesystem>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "formats/tensorflow/file.h"
+
+namespace weir::tensorflow {
+
+/// The MetaGraphDef of a SavedModel that has exactly `tags`. With none: the only one, or the one that serves.
+SharedBytes choose_meta_graph(const SharedBytes& saved_model, const std::vector<std::string>& tags);
+
+/// With its signatures, and initializers that restore its variables and run its main op. `checkpoint` is a
+/// prefix relative to `folder`. If there is no such checkpoint, the variables start with no values.
+std::shared_ptr<File> read_meta_graph(const SharedBytes& message, const std::filesystem::path& folder,
+                                      const std::string& checkpoint);
+
+}  // namespace weir::tensorflow
