@@ -13,3 +13,4 @@ function(weir_test folder)
 endfunction()
 
 weir_test(kernels weir_kernels)
+weir_test(transform weir_transform)

@@ -1,6 +1,5 @@
 #include "ops/elementwise_primitives.h"
 
-#include <algorithm>
 #include <array>
 #include <functional>
 #include <utility>
@@ -82,33 +81,6 @@ Kernel bind(Op op, Binding& binding) {
   return bind_program(program, binding);
 }
 
-/// Carries the known entries of shape vectors through integer arithmetic.
-void compute_known_entries(Op op, const Application& application) {
-  ValueType& result = application.results[0];
-  const auto is_index = [](DType dtype) { return dtype == DType::Int32 || dtype == DType::Int64; };
-  const auto is_partial = [](Expr x) { return !x.type().partial.empty(); };
-  if (!is_index(result.dtype) || op == Op::Select || !result.shape.is_static() || result.shape.rank() != 1 ||
-      std::ranges::none_of(application.inputs, is_partial)) {
-    return;
-  }
-  std::vector<std::vector<int64_t>> operands;
-  for (const Expr& input : application.inputs) {
-    if (!is_index(input.dtype()) || !(input.is_constant() || is_partial(input))) return;
-    operands.push_back(input.is_constant() ? input.ints() : input.type().partial);
-  }
-  const RowFunction row = find_row(op, DType::Int64, DType::Int64, Activation::Kind::None);
-  std::vector<int64_t> entries(result.shape[0], kUnknownInt);
-  for (size_t i = 0; i < entries.size(); ++i) {
-    const int64_t a = operands.front()[i % operands.front().size()];
-    const int64_t b = operands.back()[i % operands.back().size()];
-    int64_t entry = 0;
-    if (a == kUnknownInt || b == kUnknownInt || !row({}, &entry, &a, &b, nullptr, 1)) continue;
-    // Past this range an int32 would have wrapped.
-    if (std::in_range<int32_t>(entry) || result.dtype == DType::Int64) entries[i] = entry;
-  }
-  result.partial = std::move(entries);
-}
-
 /// The operand of a binary op whose other operand, on the right or if it `commutes` on either side, is
 /// `number`.
 Exprs without_neutral(const Exprs& inputs, double number, bool commutes) {
@@ -136,7 +108,6 @@ bool survives(DType from, DType through) {
 }
 
 Exprs simplify(Op op, const Application& application) {
-  compute_known_entries(op, application);
   const Exprs& inputs = application.inputs;
   const Expr x = inputs[0];
   const DType dtype = application.results[0].dtype;

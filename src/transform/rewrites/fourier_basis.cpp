@@ -43,13 +43,14 @@ class Basis {
     if (std::ssize(parts) * bins_ != columns_) return {};
     std::vector<float> window;
     std::vector<double> waves;
+    double allowed = 0;
     for (int64_t time = 0; time < length_; ++time) {
       waves_at(time, parts, waves);
       const std::span row(weights_ + time * columns_, waves.size());
       // The largest wave gives the window most exactly.
       const auto peak = std::ranges::max_element(waves, {}, [](double wave) { return std::abs(wave); });
       const double height = *peak == 0 ? 0 : row[peak - waves.begin()] / *peak;
-      const double allowed = kTolerance * std::abs(height);
+      allowed = std::max(allowed, kTolerance * std::abs(height));
       const auto fits = [&](float weight, double wave) {
         return std::abs(weight - height * wave) <= allowed;
       };
