@@ -1,5 +1,6 @@
 #include "transform/rewrite.h"
 
+#include "transform/rewrites/dense.h"
 #include "transform/rewrites/elementwise.h"
 
 namespace weir {
@@ -9,6 +10,12 @@ const std::vector<Rewrite>& all_rewrites() {
       {"simplify_arithmetic", Stage::Simplify, rewrites::simplify_arithmetic},
       {"drop_broadcast_operand", Stage::Simplify, rewrites::drop_broadcast_operand},
       {"split_complex_arithmetic", Stage::Simplify, rewrites::split_complex_arithmetic},
+      {"fold_padding", Stage::Simplify, rewrites::fold_padding},
+      {"untranspose_convolution", Stage::Simplify, rewrites::untranspose_convolution},
+      {"pointwise_as_product", Stage::Simplify, rewrites::pointwise_as_product},
+      {"push_slice_into_linear", Stage::Simplify, rewrites::push_slice_into_linear},
+      {"put_weights_on_the_right", Stage::Simplify, rewrites::put_weights_on_the_right},
+      {"one_hot_product_as_gather", Stage::Simplify, rewrites::one_hot_product_as_gather},
       {"recognize_clamp", Stage::Recognize, rewrites::recognize_clamp},
       {"recognize_rectifier", Stage::Recognize, rewrites::recognize_rectifier},
       {"recognize_gated_activation", Stage::Recognize, rewrites::recognize_gated_activation},
@@ -16,6 +23,13 @@ const std::vector<Rewrite>& all_rewrites() {
       {"recognize_normalization", Stage::Recognize, rewrites::recognize_normalization},
       {"recognize_softmax", Stage::Recognize, rewrites::recognize_softmax},
       {"recognize_fourier_basis", Stage::Recognize, rewrites::recognize_fourier_basis},
+      {"recognize_lstm_cell", Stage::Recognize, rewrites::recognize_lstm_cell},
+      {"recognize_gru_cell", Stage::Recognize, rewrites::recognize_gru_cell},
+      {"fuse_column_constant", Stage::Fuse, rewrites::fuse_column_constant},
+      {"fuse_input_scale", Stage::Fuse, rewrites::fuse_input_scale},
+      {"fuse_addend", Stage::Fuse, rewrites::fuse_addend},
+      {"fuse_activation", Stage::Fuse, rewrites::fuse_activation},
+      {"merge_linear_siblings", Stage::Fuse, rewrites::merge_linear_siblings, true},
       {"fuse_normalization_affine", Stage::Fuse, rewrites::fuse_normalization_affine},
       {"unroll_pair_sum", Stage::Fuse, rewrites::unroll_pair_sum},
       {"fuse_elementwise", Stage::Group, rewrites::fuse_elementwise, true},
