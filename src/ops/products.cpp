@@ -41,7 +41,8 @@ Layout with_batch_of(const Layout& operand, Dims result) {
 Kernel bind_matmul(Binding& binding) {
   const Tensor& c = binding.output();
   const ProductLayouts layouts{with_batch_of(binding.layout(0), c.shape()),
-                               with_batch_of(binding.layout(1), c.shape()), {c.shape(), c.strides()}};
+                               with_batch_of(binding.layout(1), c.shape()),
+                               {c.shape(), c.strides()}};
   binding.flops = 2 * static_cast<double>(c.size()) * static_cast<double>(layouts.a.shape.back());
   if (c.dtype() != DType::Float32) {
     return dispatch(Types<double>{} | kIntegerTypes | kComplexTypes, c.dtype(), [&]<class T>() -> Kernel {
@@ -52,20 +53,18 @@ Kernel bind_matmul(Binding& binding) {
   }
   const Epilogue epilogue = Epilogue::of(binding.attributes());
   const bool packs_ahead = binding.is_constant(1) && binding.input(1).size() > 0;
-  MatrixProduct product(layouts, epilogue.addend_strides(binding), epilogue.activation, packs_ahead);
-  std::shared_ptr<const void> packed;
+  const auto product = std::make_shared<const MatrixProduct>(layouts, epilogue.addend_strides(binding),
+                                                             epilogue.activation, packs_ahead);
+  Packed packed;
   if (packs_ahead) {
-    packed = binding
-                 .pack(1, product.packing(), product.packed_bytes(),
-                       [&](const void* from, void* to) {
-                         product.pack(static_cast<const float*>(from), static_cast<float*>(to));
-                       })
-                 .constant;
+    packed = binding.pack(1, product->packing(), product->packed_bytes(), [=](const void* from, void* to) {
+      product->pack(static_cast<const float*>(from), static_cast<float*>(to));
+    });
   }
-  const Scratch scratch = binding.scratch(product.scratch_bytes(binding.threads()));
-  return [epilogue, scratch, packed = std::move(packed), product = std::move(product)](const Buffers& buffers) {
-    const float* b = packed ? static_cast<const float*>(packed.get()) : buffers.in<float>(1);
-    product.run(epilogue.operands(buffers, b), buffers.scratch<float>(scratch), buffers.workers);
+  const Scratch scratch = binding.scratch(product->scratch_bytes(binding.threads()));
+  return [=](const Buffers& buffers) {
+    const float* b = packs_ahead ? packed.get<float>(buffers) : buffers.in<float>(1);
+    product->run(epilogue.operands(buffers, b), buffers.scratch<float>(scratch), buffers.workers);
   };
 }
 
