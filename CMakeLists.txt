@@ -14,11 +14,12 @@ include(GNUInstallDirs)
 include(cmake/Layers.cmake)
 
 add_subdirectory(src)
+include(cmake/Install.cmake)
 
-if(WEIR_COMMAND AND TARGET weir_api)
+if(WEIR_COMMAND)
   add_subdirectory(src/cli)
 endif()
-if(WEIR_PYTHON AND TARGET weir_api)
+if(WEIR_PYTHON)
   add_subdirectory(python)
 endif()
 

@@ -67,6 +67,8 @@ class WEIR_API Model {
   const std::vector<Port>& outputs() const;
   /// The variables that each stream has its own copy of.
   const std::vector<Port>& state() const;
+  /// An input's position, by any name that it answers to. Throws, with the right names, if there is none.
+  size_t input_index(std::string_view name) const;
 
   /// A new stream in the initial state. It keeps the model alive.
   Stream stream() const;

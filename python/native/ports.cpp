@@ -34,7 +34,8 @@ nb::str to_str(std::string_view text) {
 }
 
 nb::object to_python(const Error& error) {
-  return nb::module_::import_("weir._error").attr("Error")(to_str(error.what()), static_cast<int>(error.code()));
+  return nb::module_::import_("weir._error")
+      .attr("Error")(to_str(error.what()), static_cast<int>(error.code()));
 }
 
 nb::list describe(const std::vector<Port>& ports) {
@@ -51,19 +52,27 @@ NamedModel::NamedModel(Model model)
       input_names_(interned_names(model_.inputs())),
       output_names_(interned_names(model_.outputs())) {}
 
+size_t NamedModel::input_index(nb::handle name) const {
+  const auto same = std::ranges::find(input_names_, name.ptr(), &nb::str::ptr);
+  if (same != input_names_.end()) return same - input_names_.begin();
+  return model_.input_index(nb::str(name).c_str());
+}
+
 std::vector<Tensor> NamedModel::inputs_from(const nb::dict& values, Borrower& borrower) const {
   const std::vector<Port>& ports = model_.inputs();
-  if (values.size() != ports.size()) refuse_names(values);
-  std::vector<Tensor> inputs;
-  inputs.reserve(ports.size());
-  for (size_t i = 0; i < ports.size(); ++i) {
-    const nb::object value = nb::borrow(PyDict_GetItem(values.ptr(), input_names_[i].ptr()));
-    if (!value.is_valid()) refuse_names(values);
+  std::vector<Tensor> inputs(ports.size());
+  for (const auto& [name, value] : values) {
+    const size_t index = input_index(name);
+    check(!inputs[index], "input '{}' is given twice", ports[index].name);
     try {
-      inputs.push_back(borrower.tensor_from(value, ports[i].dtype));
+      inputs[index] = borrower.tensor_from(nb::borrow(value), ports[index].dtype);
     } catch (const Error& error) {
-      throw error.within(format("input '{}'", ports[i].name));
+      throw error.within(format("input '{}'", ports[index].name));
     }
+  }
+  for (size_t i = 0; i < ports.size(); ++i) {
+    check(static_cast<bool>(inputs[i]), "input '{}' is missing: it must be {}{}", ports[i].name,
+          ports[i].dtype, ports[i].shape);
   }
   return inputs;
 }
@@ -72,23 +81,6 @@ nb::dict NamedModel::outputs_to_python(std::span<Tensor> outputs) const {
   nb::dict results;
   for (size_t i = 0; i < outputs.size(); ++i) results[output_names_[i]] = to_python(std::move(outputs[i]));
   return results;
-}
-
-void NamedModel::refuse_names(const nb::dict& values) const {
-  std::vector<std::string> inputs;
-  for (const Port& port : model_.inputs()) inputs.push_back(format("'{}' {}{}", port.name, port.dtype, port.shape));
-  const std::string listing = inputs.empty() ? "the model takes none" : format("the inputs are {}", inputs);
-  for (const auto& [key, value] : values) {
-    const nb::handle name = key;
-    if (std::ranges::none_of(input_names_, [&](const nb::str& known) { return known.equal(name); })) {
-      fail("there is no input {}: {}", nb::repr(name).c_str(), listing);
-    }
-  }
-  std::vector<std::string> missing;
-  for (const nb::str& name : input_names_) {
-    if (!values.contains(name)) missing.emplace_back(nb::repr(name).c_str());
-  }
-  fail("no value for input {}: {}", missing, listing);
 }
 
 }  // namespace weir::python

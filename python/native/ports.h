@@ -31,7 +31,7 @@ class NamedModel {
   nb::dict outputs_to_python(std::span<Tensor> outputs) const;
 
  private:
-  [[noreturn]] void refuse_names(const nb::dict& values) const;
+  size_t input_index(nb::handle name) const;
 
   Model model_;
   std::vector<nb::str> input_names_;

@@ -201,6 +201,15 @@ const std::vector<Port>& Model::inputs() const { return impl_->input_ports; }
 const std::vector<Port>& Model::outputs() const { return impl_->output_ports; }
 const std::vector<Port>& Model::state() const { return impl_->state_ports; }
 
+size_t Model::input_index(std::string_view name) const {
+  const std::vector<Endpoint>& endpoints = impl_->interface.inputs;
+  const Endpoint* input = find_endpoint(endpoints, name);
+  if (input == nullptr) {
+    fail(ErrorCode::NotFound, "there is no input '{}'; the inputs are {}", name, quoted_names(inputs()));
+  }
+  return input - endpoints.data();
+}
+
 Stream Model::stream() const { return Stream(*this); }
 
 Model load(const std::filesystem::path& path, const LoadOptions& options) {

@@ -70,13 +70,9 @@ TensorMap Stream::step(const TensorMap& inputs) {
   const std::vector<Endpoint>& endpoints = shared.interface.inputs;
   Tensors ordered(endpoints.size());
   for (const auto& [name, value] : inputs) {
-    const Endpoint* input = find_endpoint(endpoints, name);
-    if (input == nullptr) {
-      fail(ErrorCode::NotFound, "there is no input '{}'; the inputs are {}", name,
-           quoted_names(shared.input_ports));
-    }
-    check(!ordered[input - endpoints.data()], "input '{}' is given twice", input->port.name);
-    ordered[input - endpoints.data()] = value;
+    const size_t index = model().input_index(name);
+    check(!ordered[index], "input '{}' is given twice", endpoints[index].port.name);
+    ordered[index] = value;
   }
   for (size_t i = 0; i < ordered.size(); ++i) {
     if (!ordered[i])

@@ -30,17 +30,16 @@ Assignment parse_assignment(const std::string& text) {
   return {text.substr(0, equals), text.substr(equals + 1)};
 }
 
-/// TensorFlow's "x:0" also answers to "x".
 const Port* find_port(const std::vector<Port>& ports, const std::string& name) {
-  auto found = std::ranges::find(ports, name, &Port::name);
-  if (found == ports.end()) found = std::ranges::find(ports, name + ":0", &Port::name);
+  const auto found = std::ranges::find(ports, name, &Port::name);
   return found == ports.end() ? nullptr : &*found;
 }
 
 std::string describe(const std::vector<Port>& ports) {
   std::vector<std::string> descriptions;
   descriptions.reserve(ports.size());
-  for (const Port& port : ports) descriptions.push_back(format("'{}' {}{}", port.name, port.dtype, port.shape));
+  for (const Port& port : ports)
+    descriptions.push_back(format("'{}' {}{}", port.name, port.dtype, port.shape));
   return ports.empty() ? "none" : to_text(descriptions);
 }
 
@@ -50,9 +49,7 @@ const Port& input_named(const Model& model, const std::string& name) {
     check_usage(inputs.size() == 1, "name the input, as NAME=VALUE. The inputs are: {}", describe(inputs));
     return inputs.front();
   }
-  const Port* port = find_port(inputs, name);
-  if (port == nullptr) fail("the model has no input '{}'. Its inputs are: {}", name, describe(inputs));
-  return *port;
+  return inputs[model.input_index(name)];
 }
 
 bool is_array_file(const std::string& path) {
@@ -114,7 +111,8 @@ Feeds::Feeds(const Model& model, const FeedOptions& options) {
   std::set<std::string> given;
   for (const std::string& text : options.inputs) {
     const auto [name, value] = parse_assignment(text);
-    const Port* variable = find_port(model.inputs(), name) == nullptr ? find_port(model.state(), name) : nullptr;
+    const Port* variable =
+        find_port(model.inputs(), name) == nullptr ? find_port(model.state(), name) : nullptr;
     const Port& port = variable != nullptr ? *variable : input_named(model, name);
     check_usage(given.insert(port.name).second, "input '{}' is given twice", port.name);
     try {

@@ -7,6 +7,7 @@
 #include "cli/recorded_case.h"
 #include "cli/sinks.h"
 #include "cli/values.h"
+#include "weir/inspect.h"
 
 namespace weir::cli {
 namespace {
@@ -45,13 +46,37 @@ int64_t steps_in_a_block(const Feeds& feeds) {
   return std::clamp<int64_t>(kMostSamples / audio->window() / feeds.channels(), 1, kMostSteps);
 }
 
+/// The likeliest reason for an input without a value is that it should be state.
+Error with_state_hint(const Error& error, const RunOptions& options) {
+  const std::string_view message = error.what();
+  std::string flags;
+  bool is_about_state = false;
+  try {
+    for (const auto& [input, output] : inspect(options.model, options.load).likely_state) {
+      flags += format(" --state {}={}", input, output);
+      is_about_state |= message.find("'" + input + "'") != std::string_view::npos;
+    }
+  } catch (const Error&) {
+    return error;
+  }
+  return is_about_state ? Error(error.code(), format("{} (try{})", message, flags)) : error;
+}
+
+std::pair<Model, Feeds> load_with_feeds(const RunOptions& options) {
+  LoadOptions load_options = options.load;
+  load_options.inputs = Feeds::input_names(options.feeds, options.load.state);
+  try {
+    const Model model = load(options.model, load_options);
+    return {model, Feeds(model, options.feeds)};
+  } catch (const Error& error) {
+    throw with_state_hint(error, options);
+  }
+}
+
 }  // namespace
 
 void run_model(const RunOptions& options) {
-  LoadOptions load_options = options.load;
-  load_options.inputs = Feeds::input_names(options.feeds, options.load.state);
-  const Model model = load(options.model, load_options);
-  Feeds feeds(model, options.feeds);
+  auto [model, feeds] = load_with_feeds(options);
   const std::unique_ptr<Sink> sink = open_sink(options.output, model, feeds);
   std::vector<Stream> streams;
   streams.reserve(feeds.channels());
