@@ -5,6 +5,7 @@
 #include "base/dispatch.h"
 #include "kernels/dense/convolution.h"
 #include "kernels/dense/plain.h"
+#include "kernels/dense/winograd.h"
 #include "ops/epilogue.h"
 #include "ops/movement.h"
 #include "ops/primitive.h"
@@ -25,8 +26,8 @@ void infer_conv(Inference& op) {
   const int64_t group_channels = weights[weights.size() - 2];
   if (group_channels != kUnknownDim && x.back() != kUnknownDim) {
     check(x.back() == checked_multiply(group_channels, groups),
-          "the image has {} channels, but the weights expect {} in each of {} groups", x.back(), group_channels,
-          groups);
+          "the image has {} channels, but the weights expect {} in each of {} groups", x.back(),
+          group_channels, groups);
   }
   check(weights.back() == kUnknownDim || weights.back() % groups == 0,
         "{} output channels do not divide into {} groups", weights.back(), groups);
@@ -37,14 +38,29 @@ void infer_conv(Inference& op) {
   op.result(dtype, shape);
 }
 
+template <class Algorithm>
+Kernel bind_f32(Binding& binding, const Epilogue& epilogue,
+                const std::shared_ptr<const Algorithm>& convolution) {
+  const Packed packed =
+      binding.pack(1, convolution->packing(), convolution->packed_bytes(), [=](const void* from, void* to) {
+        convolution->pack(static_cast<const float*>(from), static_cast<float*>(to));
+      });
+  const Scratch scratch = binding.scratch(convolution->scratch_bytes(binding.threads()));
+  return [=](const Buffers& buffers) {
+    convolution->run(epilogue.operands(buffers, packed.get<float>(buffers)), buffers.scratch<float>(scratch),
+                     buffers.workers);
+  };
+}
+
 Kernel bind_conv(Binding& binding) {
   const Attributes& attributes = binding.attributes();
   const Tensor& x = binding.input(0);
   const Tensor& weights = binding.input(1);
   const Tensor& y = binding.output();
-  const ConvolutionShape shape{window_geometry(attributes.object<ops::Window>("window"), x.shape(),
-                                               kernel_of(weights.shape()), attributes.get<bool>("transposed")),
-                               x.shape().back(), y.shape().back(), attributes.get<int64_t>("groups")};
+  const ConvolutionShape shape{
+      window_geometry(attributes.object<ops::Window>("window"), x.shape(), kernel_of(weights.shape()),
+                      attributes.get<bool>("transposed")),
+      x.shape().back(), y.shape().back(), attributes.get<int64_t>("groups")};
   const int64_t pixels = shape.window.transposed ? shape.window.input_pixels() : shape.window.output_pixels();
   binding.flops = 2 * static_cast<double>(shape.window.batch * pixels) * static_cast<double>(weights.size());
   if (y.dtype() != DType::Float32) {
@@ -55,18 +71,16 @@ Kernel bind_conv(Binding& binding) {
     });
   }
   const Epilogue epilogue = Epilogue::of(attributes);
-  const WindowStrides strides{ImageStrides::of(x.strides()), ImageStrides::of(epilogue.addend_strides(binding)),
+  const WindowStrides strides{ImageStrides::of(x.strides()),
+                              ImageStrides::of(epilogue.addend_strides(binding)),
                               ImageStrides::of(y.strides())};
-  const auto convolution = std::make_shared<const Convolution>(shape, strides, epilogue.activation);
-  const Packed packed =
-      binding.pack(1, convolution->packing(), convolution->packed_bytes(), [=](const void* from, void* to) {
-        convolution->pack(static_cast<const float*>(from), static_cast<float*>(to));
-      });
-  const Scratch scratch = binding.scratch(convolution->scratch_bytes());
-  return [=](const Buffers& buffers) {
-    convolution->run(epilogue.operands(buffers, packed.get<float>(buffers)), buffers.scratch<float>(scratch),
-                     buffers.workers);
-  };
+  const std::optional<int> form =
+      attributes.has("winograd") ? WinogradConvolution::choose_form(shape, strides) : std::nullopt;
+  if (!form)
+    return bind_f32(binding, epilogue,
+                    std::make_shared<const Convolution>(shape, strides, epilogue.activation));
+  return bind_f32(binding, epilogue,
+                  std::make_shared<const WinogradConvolution>(*form, shape, strides, epilogue.activation));
 }
 
 bool conv_reads(const Attributes& /*attributes*/, int index, DType dtype, const Layout& layout) {
@@ -106,8 +120,8 @@ Expr ops::conv_transpose(Expr x, Expr weights, const Window& window, int64_t gro
   grouped.insert(rank - 1, groups);
   Dims order = Dims::iota(rank + 1);
   std::swap(order[rank - 2], order[rank]);
-  return apply_conv(x, merge_axes(transpose(reshape(weights, grouped), order), rank - 1, rank + 1), window, groups,
-                    true);
+  return apply_conv(x, merge_axes(transpose(reshape(weights, grouped), order), rank - 1, rank + 1), window,
+                    groups, true);
 }
 
 }  // namespace weir

@@ -32,6 +32,7 @@ const std::vector<Rewrite>& all_rewrites() {
       {"merge_linear_siblings", Stage::Fuse, rewrites::merge_linear_siblings, true},
       {"fuse_normalization_affine", Stage::Fuse, rewrites::fuse_normalization_affine},
       {"unroll_pair_sum", Stage::Fuse, rewrites::unroll_pair_sum},
+      {"allow_winograd", Stage::Group, rewrites::allow_winograd},
       {"fuse_elementwise", Stage::Group, rewrites::fuse_elementwise, true},
   };
   return rewrites;

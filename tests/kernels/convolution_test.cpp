@@ -2,6 +2,7 @@
 
 #include "kernels/dense/plain.h"
 #include "kernels/dense/pooling.h"
+#include "kernels/dense/winograd.h"
 #include "kernels/dense_testing.h"
 #include "kernels/every_target.h"
 
@@ -35,7 +36,18 @@ Dims shape_of(const WindowGeometry& window, int64_t WindowAxis::* size, int64_t 
   return {window.batch, window.axes[0].*size, window.axes[1].*size, window.axes[2].*size, channels};
 }
 
-void expect_plain_convolution(Dice& dice, const ConvolutionShape& shape) {
+template <class Algorithm>
+void pack_and_run(const Algorithm& convolution, ProductOperands operands) {
+  const ThreeWorkers workers;
+  std::vector<float> packed(convolution.packed_bytes() / sizeof(float));
+  convolution.pack(operands.b, packed.data());
+  operands.b = packed.data();
+  std::vector<float> scratch(convolution.scratch_bytes(workers.count()) / sizeof(float), NAN);
+  convolution.run(operands, scratch.data(), workers);
+}
+
+void expect_plain_convolution(Dice& dice, const ConvolutionShape& shape,
+                              std::optional<int> winograd_form = {}) {
   const Dims x_shape = shape_of(shape.window, &WindowAxis::input, shape.channels);
   const Dims y_shape = shape_of(shape.window, &WindowAxis::output, shape.outputs);
   SCOPED_TRACE(to_string(x_shape) + to_string(y_shape));
@@ -48,30 +60,54 @@ void expect_plain_convolution(Dice& dice, const ConvolutionShape& shape) {
   std::vector<float> want(y_shape.product());
   plain::convolution(shape, x.data(), weights.data(), want.data());
   for (size_t index = 0; index < want.size(); ++index) {
-    want[index] = activated(activation, want[index] + bias[index % bias.size()] + (addend.empty() ? 0 : addend[index]));
+    want[index] =
+        activated(activation, want[index] + bias[index % bias.size()] + (addend.empty() ? 0 : addend[index]));
   }
 
-  const Dims order = dice.toss() ? Dims::iota(5) : Dims{0, 4, 1, 2, 3};
+  const Dims order = winograd_form || dice.toss() ? Dims::iota(5) : Dims{0, 4, 1, 2, 3};
   const Dims x_strides = dense_strides(x_shape.pick(order)).pick(inverse_permutation(order));
   std::vector<float> stored(x.size());
   StridedCopy(sizeof(float), x_shape, dense_strides(x_shape), x_strides)(x.data(), stored.data());
   const ImageStrides y_strides = ImageStrides::of(dense_strides(y_shape));
-  const Convolution convolution(shape, {ImageStrides::of(x_strides), y_strides, y_strides}, activation);
-  std::vector<float> packed(convolution.packed_bytes() / sizeof(float));
-  convolution.pack(weights.data(), packed.data());
-  std::vector<float> scratch(convolution.scratch_bytes() / sizeof(float), NAN);
+  const WindowStrides strides{ImageStrides::of(x_strides), y_strides, y_strides};
   std::vector<float> got(want.size(), NAN);
-  convolution.run({stored.data(), packed.data(), bias.data(), addend.empty() ? nullptr : addend.data(), got.data()},
-                  scratch.data(), ThreeWorkers());
+  const ProductOperands operands{stored.data(), weights.data(), bias.data(),
+                                 addend.empty() ? nullptr : addend.data(), got.data()};
+  if (winograd_form) {
+    pack_and_run(WinogradConvolution(*winograd_form, shape, strides, activation), operands);
+  } else {
+    pack_and_run(Convolution(shape, strides, activation), operands);
+  }
   ASSERT_TRUE(all_near(got, want, 1e-6F * static_cast<float>(depth + 2)));
+}
+
+TEST_P(Windows, WinogradConvolutionsAreThePlainOnes) {
+  Dice dice;
+  for (int trial = 0; trial < 16; ++trial) {
+    const int form = trial % static_cast<int>(kWinogradForms.size());
+    const auto axis = [&](int64_t taps) {
+      WindowAxis result{.input = dice.between(7, 18),
+                        .kernel = taps,
+                        .before = dice.between(-1, 2),
+                        .after = dice.between(0, 2)};
+      result.output = result.input + result.before + result.after - taps + 1;
+      return result;
+    };
+    WindowGeometry window{
+        dice.between(1, 2),
+        {WindowAxis{}, axis(kWinogradForms[form].down.taps), axis(kWinogradForms[form].across.taps)}};
+    if (dice.toss()) std::swap(window.axes[1], window.axes[2]);
+    expect_plain_convolution(dice, {window, dice.one_of({32, 48}), dice.one_of({32, 80})}, form);
+  }
 }
 
 TEST_P(Windows, ConvolutionsAreThePlainOnes) {
   Dice dice;
   for (int trial = 0; trial < 400 && !HasFailure(); ++trial) {
     const int64_t groups = dice.one_of({1, 1, 1, 2, 3});
-    expect_plain_convolution(dice, {random_window(dice, trial % 3 == 0), groups * dice.one_of({1, 2, 5, 16, 33}),
-                                    groups * dice.one_of({1, 2, 4, 9, 20}), groups});
+    expect_plain_convolution(dice,
+                             {random_window(dice, trial % 3 == 0), groups * dice.one_of({1, 2, 5, 16, 33}),
+                              groups * dice.one_of({1, 2, 4, 9, 20}), groups});
   }
 }
 

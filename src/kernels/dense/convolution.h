@@ -29,7 +29,9 @@ class Convolution {
   int64_t packed_bytes() const;
   void pack(const float* weights, float* packed) const;
 
-  int64_t scratch_bytes() const { return staging_ ? staging_->size * int64_t{sizeof(float)} : 0; }
+  int64_t scratch_bytes(int /*threads*/) const {
+    return staging_ ? staging_->size * int64_t{sizeof(float)} : 0;
+  }
   /// `operands.b` is what `pack` wrote.
   void run(ProductOperands operands, float* scratch, const Workers& workers) const;
 

@@ -52,21 +52,23 @@ int64_t offset_in(const ImageStrides& strides, int64_t image, int64_t y, int64_t
 
 }  // namespace
 
-std::optional<int> WinogradConvolution::choose_form(const ConvolutionShape& shape, const WindowStrides& strides) {
+std::optional<int> WinogradConvolution::choose_form(const ConvolutionShape& shape,
+                                                    const WindowStrides& strides) {
   if (!is_eligible(shape, strides)) return std::nullopt;
   const WindowGeometry window = oriented(shape).window;
   const WindowAxis& down = window.axes[kDown];
   const WindowAxis& across = window.axes[kAcross];
   // Costs count multiplications for each pair of an input and an output channel.
   const auto pixels = static_cast<double>(window.batch * window.output_pixels());
-  const double with_transforms = 1 + 12 / static_cast<double>(shape.channels) + 12 / static_cast<double>(shape.outputs);
+  const double with_transforms =
+      1 + 12 / static_cast<double>(shape.channels) + 12 / static_cast<double>(shape.outputs);
   double least_cost = 0.75 * static_cast<double>(window.taps()) * (pixels + kRowsPerFetch);
   std::optional<int> best;
   for (int index = 0; index < std::ssize(kWinogradForms); ++index) {
     const WinogradForm& form = kWinogradForms[index];
     if (form.down.taps != down.kernel || form.across.taps != across.kernel) continue;
-    const int64_t tiles =
-        window.batch * divide_up(down.output, form.down.outputs) * divide_up(across.output, form.across.outputs);
+    const int64_t tiles = window.batch * divide_up(down.output, form.down.outputs) *
+                          divide_up(across.output, form.across.outputs);
     const double cost = form.points() * (static_cast<double>(tiles) * with_transforms + kRowsPerFetch);
     if (cost >= least_cost) continue;
     least_cost = cost;
@@ -75,8 +77,8 @@ std::optional<int> WinogradConvolution::choose_form(const ConvolutionShape& shap
   return best;
 }
 
-WinogradConvolution::WinogradConvolution(int form, const ConvolutionShape& shape, const WindowStrides& strides,
-                                         const Activation& activation)
+WinogradConvolution::WinogradConvolution(int form, const ConvolutionShape& shape,
+                                         const WindowStrides& strides, const Activation& activation)
     : form_index_(form),
       form_(kWinogradForms[form]),
       transforms_(winograd_transforms(form)),
@@ -132,12 +134,14 @@ int WinogradConvolution::block_parts(int threads) const {
 }
 
 int64_t WinogradConvolution::scratch_bytes(int threads) const {
-  return (std::max(shape_.channels, shape_.outputs) + block_parts(threads) * block_size()) * int64_t{sizeof(float)};
+  return (std::max(shape_.channels, shape_.outputs) + block_parts(threads) * block_size()) *
+         int64_t{sizeof(float)};
 }
 
 WinogradConvolution::Corner WinogradConvolution::corner_of(int64_t tile) const {
   const int64_t line = tile / tiles_across_;
-  return {line / tiles_down_, line % tiles_down_ * form_.down.outputs, tile % tiles_across_ * form_.across.outputs};
+  return {line / tiles_down_, line % tiles_down_ * form_.down.outputs,
+          tile % tiles_across_ * form_.across.outputs};
 }
 
 void WinogradConvolution::transform_input(const float* x, const Block& block, int64_t tile) const {
@@ -173,13 +177,15 @@ void WinogradConvolution::multiply(const float* weights, const Block& block, int
                  std::span(rows.data(), block.tiles));
 }
 
-void WinogradConvolution::transform_output(const ProductOperands& operands, const Block& block, int64_t tile) const {
+void WinogradConvolution::transform_output(const ProductOperands& operands, const Block& block,
+                                           int64_t tile) const {
   const Corner corner = corner_of(block.first_tile + tile);
   float* const sums = block.sums + tile * shape_.outputs;
   std::array<const float*, kMostWinogradPoints> from;
   std::array<const float*, kMostWinogradPoints> addends;
-  std::array<float*, kMostWinogradPoints> to;
-  for (int point = 0; point < form_.points(); ++point) from[point] = sums + point * point_stride(shape_.outputs);
+  std::array<float*, kMostWinogradPoints> to{};
+  for (int point = 0; point < form_.points(); ++point)
+    from[point] = sums + point * point_stride(shape_.outputs);
   int count = 0;
   for (int64_t y = corner.y; y < corner.y + form_.down.outputs; ++y) {
     for (int64_t x = corner.x; x < corner.x + form_.across.outputs; ++x, ++count) {
@@ -193,10 +199,12 @@ void WinogradConvolution::transform_output(const ProductOperands& operands, cons
   }
   transforms_.output(from.data(), to.data(), shape_.outputs,
                      {operands.bias, operands.addend != nullptr ? addends.data() : nullptr, activation_});
-  for (int place = 0; place < count && activate_ != nullptr; ++place) activate_(activation_, to[place], shape_.outputs);
+  for (int place = 0; place < count && activate_ != nullptr; ++place)
+    activate_(activation_, to[place], shape_.outputs);
 }
 
-void WinogradConvolution::run_block(const ProductOperands& operands, const Block& block, const Workers& workers) const {
+void WinogradConvolution::run_block(const ProductOperands& operands, const Block& block,
+                                    const Workers& workers) const {
   split_work(workers, block.tiles, form_.points() * shape_.channels, [&](int64_t first, int64_t last) {
     for (int64_t tile = first; tile < last; ++tile) transform_input(operands.a, block, tile);
   });
@@ -218,7 +226,8 @@ void WinogradConvolution::run(const ProductOperands& operands, float* scratch, c
     int64_t first = tiles_ * part / parts;
     for (int64_t left = divide_up(end - first, block_tiles_); left > 0; --left) {
       const int64_t tiles = divide_up(end - first, left);
-      run_block(operands, {first, tiles, scratch, inputs, sums}, parts == 1 ? workers : Workers::caller_only());
+      run_block(operands, {first, tiles, scratch, inputs, sums},
+                parts == 1 ? workers : Workers::caller_only());
       first += tiles;
     }
   };

@@ -32,4 +32,7 @@ Exprs fuse_activation(Expr root);
 /// Makes one product or convolution of several small ones with the same input.
 Exprs merge_linear_siblings(Expr root);
 
+/// Gives a convolution the attribute "winograd", which lets it use that algorithm where it is quicker.
+Exprs allow_winograd(Expr root);
+
 }  // namespace weir::rewrites

@@ -30,7 +30,8 @@ ops::Window explicit_window(const Linear& linear) {
   ops::Window window = given;
   window.padding = ops::Padding::Explicit;
   for (int index = 0; index < window.strides.size() && given.padding != ops::Padding::Explicit; ++index) {
-    const WindowAxis axis = window_axis(given, index, linear.x.dim(1 + index), linear.weights.dim(index), false);
+    const WindowAxis axis =
+        window_axis(given, index, linear.x.dim(1 + index), linear.weights.dim(index), false);
     window.before[index] = axis.before;
     window.after[index] = axis.after;
   }
@@ -76,7 +77,8 @@ Exprs slice_convolution(Linear linear, const Box& box) {
 
 /// The integers that a one-hot matrix is made from, with a last axis of size one. Otherwise null.
 Expr one_hot_indices(Expr x) {
-  if (is(x, ElementOp::Select) ? !x.input(1).is_all(1) || !x.input(2).is_all(0) : !is(x, ElementOp::Cast)) return {};
+  if (is(x, ElementOp::Select) ? !x.input(1).is_all(1) || !x.input(2).is_all(0) : !is(x, ElementOp::Cast))
+    return {};
   const Expr test = x.input(0);
   if (!is(test, ElementOp::Equal) || test.shape() != x.shape()) return {};
   for (const int side : {0, 1}) {
@@ -96,7 +98,8 @@ Exprs fold_padding(Expr root) {
   std::optional<Linear> linear = convolution_of(root);
   if (!linear || !linear->x.is(prim::kPad) || is_transposed(*linear)) return {};
   const Expr pad = linear->x;
-  if (pad.attributes().object<ops::PadMode>("mode") != ops::PadMode::Constant || !pad.input(3).is_all(0)) return {};
+  if (pad.attributes().object<ops::PadMode>("mode") != ops::PadMode::Constant || !pad.input(3).is_all(0))
+    return {};
   const Dims before(pad.input(1).ints());
   const Dims after(pad.input(2).ints());
   if (before[0] != 0 || after[0] != 0 || before.back() != 0 || after.back() != 0) return {};
@@ -168,11 +171,18 @@ Exprs put_weights_on_the_right(Expr root) {
   const std::optional<Linear> linear = Linear::of(root);
   if (!linear || linear->has_epilogue()) return {};
   if (linear->columns() > kFewColumns || linear->x.dim(-2) <= linear->columns()) return {};
-  return ops::matrix_transpose(ops::matmul(ops::matrix_transpose(linear->weights), ops::matrix_transpose(linear->x)));
+  return ops::matrix_transpose(
+      ops::matmul(ops::matrix_transpose(linear->weights), ops::matrix_transpose(linear->x)));
+}
+
+Exprs allow_winograd(Expr root) {
+  if (!root.is(prim::kConv) || root.attributes().has("winograd") || !root.input(1).is_constant()) return {};
+  return root.builder().apply(prim::kConv, root.inputs(), root.attributes().with("winograd", true));
 }
 
 Exprs one_hot_product_as_gather(Expr root) {
-  if (!root.is(prim::kMatMul) || root.node().input_count() != 2 || root.attributes().has("epilogue")) return {};
+  if (!root.is(prim::kMatMul) || root.node().input_count() != 2 || root.attributes().has("epilogue"))
+    return {};
   const Expr table = root.input(1);
   Expr rows = root.input(0);
   const bool is_reshaped = rows.is(prim::kReshape) && rows.input(0).rank() > 0 && root.shape().is_static() &&
