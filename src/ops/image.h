@@ -41,6 +41,10 @@ struct ResizeOptions {
   double cubic_coefficient = -0.75;
   /// If not zero, positions are rounded to this many steps a sample, as a table of weights would have them.
   int position_steps = 0;
+  /// Positions are 32-bit floats. This multiplies by the reciprocal of the scale, which rounds differently.
+  bool uses_reciprocal = false;
+  /// `AlignCorners` and `Region` take the result's size to be the input's times the scale, before rounding.
+  bool aligns_unrounded_size = false;
   /// Widens the filter when shrinking.
   bool antialias = false;
   /// Taps outside the input are dropped and the rest rescaled. Otherwise they read the edge.
@@ -59,7 +63,7 @@ struct Resizing {
   Expr scales;
   /// Floats for `Coordinates::Region`: all the starts, then all the ends, as fractions of the input.
   Expr region;
-  /// Floats: how far the picture moves, in samples of the result. May be null.
+  /// Floats: how far the picture moves, in samples of the result. If given, zeros come in from outside.
   Expr shifts;
 };
 

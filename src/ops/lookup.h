@@ -6,8 +6,16 @@
 /// old one. Keys are integers, floats or strings. Each maps to a tensor, of one type and shape for all.
 namespace weir::ops {
 
-/// An empty table.
-Tensor empty_table(DType key_dtype, DType value_dtype, const Dims& value_shape);
+struct TableType {
+  DType key_dtype = DType::Unknown;
+  DType value_dtype = DType::Unknown;
+  Dims value_shape;
+};
+
+/// With `awaits_contents`, looking in the table is an error until something has been inserted.
+Tensor empty_table(const TableType& type, bool awaits_contents = false);
+TableType table_type(const Tensor& table);
+
 /// The table of the vector `keys` and the rows of `values`. Of equal keys the last counts.
 Expr table_of(Expr keys, Expr values);
 
@@ -20,6 +28,6 @@ Expr table_remove(Expr table, Expr keys);
 /// An int64 scalar.
 Expr table_size(Expr table);
 /// The vector of keys, then their values.
-Exprs table_export(Expr table, DType key_dtype, DType value_dtype, const Dims& value_shape = {});
+Exprs table_export(Expr table, const TableType& type);
 
 }  // namespace weir::ops

@@ -11,12 +11,15 @@
 /// half, its high half, and the key. Each count gives a block of four 32-bit words.
 namespace weir::ops {
 
+/// What a sampler that rejects some numbers may use for one sample.
+inline constexpr int64_t kBlocksPerSample = 256;
+
 /// The hidden variable that holds a random op's generator between steps, counting from `(0, stream)`.
 /// If `key` and `stream` are both zero, `next_generator` seeds it anew in each stream.
 std::shared_ptr<Variable> generator_variable(std::string id, uint64_t key, uint64_t stream = 0);
-/// The generator in the cell `handle`, which moves on by 256 blocks for each of `samples`, an integer scalar.
-Expr next_generator(Expr handle, Expr samples);
-/// The same for a result of `shape`.
+/// The generator in the cell `handle`, which moves on by `blocks`, an integer scalar.
+Expr next_generator(Expr handle, Expr blocks);
+/// The same, moving on by `kBlocksPerSample` for each element of a result of `shape`.
 Expr next_generator_for(Expr handle, Expr shape);
 /// `generator` moved on by `blocks`, an integer scalar.
 Expr skip_blocks(Expr generator, Expr blocks);
@@ -38,6 +41,7 @@ Expr random_permutation(Expr generator, Expr count);
 // These give a float64 sample for each element of their broadcast parameters.
 
 Expr random_gamma(Expr generator, Expr shape_parameter);
+/// Draws with the precision of `rate`.
 Expr random_poisson(Expr generator, Expr rate);
 Expr random_binomial(Expr generator, Expr trials, Expr probability);
 /// Standard normal numbers between the bounds.

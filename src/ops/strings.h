@@ -43,13 +43,19 @@ struct SplitOptions {
 /// A vector of the pieces of all strings, in order, then int64 counts of pieces, shaped like `x`.
 Exprs string_split(Expr x, Expr separator, const SplitOptions& options);
 
-// A pattern is a scalar in RE2's syntax.
+// A pattern is a scalar in Perl's syntax, which includes RE2's. It matches UTF-8.
 Expr regex_full_match(Expr x, Expr pattern);
 /// `rewrite` may refer to groups as `\1`.
 Expr regex_replace(Expr x, Expr pattern, Expr rewrite, bool every_match);
 
 /// uint64: FarmHash's Fingerprint64.
 Expr fingerprint(Expr x);
+
+/// uint8, with a new last axis: the bytes of strings of one length. If `length`, an integer scalar, is given,
+/// each string is cut or padded with zeros to fit it.
+Expr string_bytes(Expr x, Expr length = {});
+/// The strings whose uint8 bytes lie along the last axis, which is dropped.
+Expr strings_from_bytes(Expr bytes);
 
 /// Reads decimal numbers, with white space around them allowed. Anything else is an error.
 Expr parse_numbers(Expr x, DType dtype);

@@ -1,0 +1,104 @@
+#include "kernels/resample.h"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <span>
+
+#include "base/check.h"
+
+namespace weir {
+namespace {
+
+/// Sums `kWidth` neighbouring results at once. The width is fixed so that the sums stay in registers.
+template <int kWidth, class T>
+void sum_taps(const ResampleShape& shape, const T* input, const int64_t* positions, const T* weights,
+              T* output) {
+  std::array<T, kWidth> sums{};
+  for (int64_t tap = 0; tap < shape.taps; ++tap) {
+    const T* source = input + positions[tap] * shape.inner;
+#pragma GCC unroll 16
+    for (int lane = 0; lane < kWidth; ++lane) sums[lane] += weights[tap] * source[lane];
+  }
+  std::ranges::copy(sums, output);
+}
+
+template <class T>
+void resample_line(const ResampleShape& shape, const T* input, const int64_t* positions, const T* weights,
+                   T* output) {
+  constexpr int kWide = 16;
+  constexpr int kColours = 3;
+  int64_t done = 0;
+  for (; done + kWide <= shape.inner; done += kWide) {
+    sum_taps<kWide>(shape, input + done, positions, weights, output + done);
+  }
+  for (; done + kColours <= shape.inner; done += kColours) {
+    sum_taps<kColours>(shape, input + done, positions, weights, output + done);
+  }
+  for (; done < shape.inner; ++done) sum_taps<1>(shape, input + done, positions, weights, output + done);
+}
+
+CropTap crop_tap(float start, float end, int64_t index, int64_t count, int64_t size, bool nearest) {
+  const auto last = static_cast<float>(size - 1);
+  const float position = count > 1 ? start * last + static_cast<float>(index) *
+                                                        ((end - start) * last / static_cast<float>(count - 1))
+                                   : 0.5F * (start + end) * last;
+  const bool is_inside = size > 0 && position >= 0 && position <= last;
+  if (!is_inside) return {-1, -1, 0};
+  const int64_t first = std::min(static_cast<int64_t>(nearest ? std::round(position) : position), size - 1);
+  const float fraction = nearest ? 0 : position - static_cast<float>(first);
+  return {first, std::min(fraction > 0 ? first + 1 : first, size - 1), fraction};
+}
+
+}  // namespace
+
+template <class T>
+void resample(const ResampleShape& shape, const T* input, const int64_t* positions, const T* weights,
+              T* output) {
+  for (const int64_t position : std::span(positions, shape.size * shape.taps)) {
+    check(position >= 0 && position < shape.input_size, "position {} is out of range for size {}", position,
+          shape.input_size);
+  }
+  for (int64_t outer = 0; outer < shape.outer; ++outer, input += shape.input_size * shape.inner) {
+    for (int64_t index = 0; index < shape.size; ++index, output += shape.inner) {
+      resample_line(shape, input, positions + index * shape.taps, weights + index * shape.taps, output);
+    }
+  }
+}
+
+template void resample(const ResampleShape&, const float*, const int64_t*, const float*, float*);
+template void resample(const ResampleShape&, const double*, const int64_t*, const double*, double*);
+
+void crop_image(const CropShape& shape, const float* image, const float* box, CropTap* columns, float* crop) {
+  const int64_t channels = shape.channels;
+  for (int64_t x = 0; x < shape.crop_width; ++x) {
+    columns[x] = crop_tap(box[1], box[3], x, shape.crop_width, shape.width, shape.nearest);
+  }
+  for (int64_t y = 0; y < shape.crop_height; ++y) {
+    const CropTap row = crop_tap(box[0], box[2], y, shape.crop_height, shape.height, shape.nearest);
+    if (row.first < 0) {
+      crop = std::fill_n(crop, shape.crop_width * channels, shape.extrapolation);
+      continue;
+    }
+    const float* upper = image + row.first * shape.width * channels;
+    const float* lower = image + row.second * shape.width * channels;
+    for (const CropTap column : std::span(columns, shape.crop_width)) {
+      const int64_t left = column.first * channels;
+      const int64_t right = column.second * channels;
+      if (column.first < 0) {
+        std::fill_n(crop, channels, shape.extrapolation);
+      } else if (shape.nearest) {
+        std::copy_n(upper + left, channels, crop);
+      } else {
+        for (int64_t c = 0; c < channels; ++c) {
+          const float top = upper[left + c] + (upper[right + c] - upper[left + c]) * column.fraction;
+          const float bottom = lower[left + c] + (lower[right + c] - lower[left + c]) * column.fraction;
+          crop[c] = top + (bottom - top) * row.fraction;
+        }
+      }
+      crop += channels;
+    }
+  }
+}
+
+}  // namespace weir
