@@ -256,14 +256,14 @@ Expr full_positions(Expr x, Expr indices, int64_t axis) {
 
 namespace prim {
 
-const Primitive kArange{.name = "Arange",
+const Primitive kArange{.name = "arange",
                         .infer = infer_arange,
                         .bind = bind_arange,
                         .value_inputs = 0b111,
                         .computes_in_f32 = true};
-const Primitive kGatherNd{.name = "GatherNd", .infer = infer_gather_nd, .bind = bind_gather_nd};
+const Primitive kGatherNd{.name = "gather_nd", .infer = infer_gather_nd, .bind = bind_gather_nd};
 const Primitive kScatterNd{
-    .name = "ScatterNd", .infer = infer_scatter_nd, .bind = bind_scatter_nd, .computes_in_f32 = true};
+    .name = "scatter_nd", .infer = infer_scatter_nd, .bind = bind_scatter_nd, .computes_in_f32 = true};
 
 }  // namespace prim
 

@@ -208,14 +208,14 @@ Tensors evaluate_unique(std::span<Tensor> inputs, const Attributes& attributes) 
 namespace prim {
 
 const Primitive kTopK{
-    .name = "TopK", .infer = infer_top_k, .bind = bind_top_k, .value_inputs = 0b10, .computes_in_f32 = true};
-const Primitive kSearchSorted{.name = "SearchSorted",
+    .name = "top_k", .infer = infer_top_k, .bind = bind_top_k, .value_inputs = 0b10, .computes_in_f32 = true};
+const Primitive kSearchSorted{.name = "search_sorted",
                               .infer = infer_search_sorted,
                               .bind = bind_search_sorted,
                               .computes_in_f32 = true};
-const Primitive kArgwhere{.name = "Argwhere", .infer = infer_argwhere, .evaluate = evaluate_argwhere};
+const Primitive kArgwhere{.name = "argwhere", .infer = infer_argwhere, .evaluate = evaluate_argwhere};
 const Primitive kUnique{
-    .name = "Unique", .infer = infer_unique, .evaluate = evaluate_unique, .computes_in_f32 = true};
+    .name = "unique", .infer = infer_unique, .evaluate = evaluate_unique, .computes_in_f32 = true};
 
 }  // namespace prim
 

@@ -154,9 +154,7 @@ Exprs Lowering::defer(const OpContext& context, const Op& op) {
       types[index].dtype = promised_dtype(context, op.signature, index);
   }
   const OpRole role = op.def->role;
-  const size_t written = role == OpRole::Calls                       ? passed.size()
-                         : role == OpRole::Writes && !passed.empty() ? 1
-                                                                     : 0;
+  const size_t written = role == OpRole::Calls || role == OpRole::Writes ? passed.size() : 0;
   for (size_t i = 0; i < written; ++i) {
     const Variable* variable = passed[i].variable;
     const Expr value = builder_.peek(handles[i]);

@@ -127,7 +127,12 @@ class Surveyor {
     const OpRole role = op.def->role;
     if (role == OpRole::Writes) {
       if (node.variable) written.variables.insert(node.variable.get());
-      if (!node.variable) add_origins(written, origins, node.input(0));
+      for (int index = 0; index < node.input_count() && !node.variable; ++index) {
+        const OpArgument* argument = op.signature.locate(op.signature.inputs, node, index).first;
+        const bool is_target =
+            index == 0 || (argument != nullptr && (argument->is_reference || argument->type == "handle"));
+        if (is_target) add_origins(written, origins, node.input(index));
+      }
     }
     for (int index = 0; index < node.output_count(); ++index) {
       Origins output;

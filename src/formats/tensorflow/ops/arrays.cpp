@@ -27,11 +27,7 @@ Exprs split_by_sizes(OpContext& op) {
   return split(op[0], axis, sizes);
 }
 
-Expr permute(Expr x, Expr permutation) {
-  Dims axes = constant_dims(permutation);
-  for (int64_t& axis : axes) axis = normalize_axis(axis, axes.size());
-  return transpose(x, axes);
-}
+Expr permute(Expr x, Expr permutation) { return transpose(x, constant_dims(permutation)); }
 
 Expr permute_conjugate(Expr x, Expr permutation) {
   return permute(is_complex(x.dtype()) ? conj(x) : x, permutation);

@@ -117,12 +117,12 @@ constexpr auto kOps = std::to_array<OpDef>({
      convolve_depthwise},
     {"Conv2DBackpropInput(input_sizes: int32, filter: T, out_backprop: T) -> (output: T) {T: type, "
      "strides: list(int), use_cudnn_on_gpu: bool = true, padding: string, "
-     "explicit_paddings: list(int) = [], data_format: string = 'NHWC', dilations: list(int) = [1, 1, 1, "
-     "1]}",
+     "explicit_paddings: list(int) = [], data_format: string = 'NHWC', "
+     "dilations: list(int) = [1, 1, 1, 1]}",
      input_gradient<2>},
     {"Conv3DBackpropInputV2(input_sizes: Tshape, filter: T, out_backprop: T) -> (output: T) {T: type, "
-     "strides: list(int), padding: string, data_format: string = 'NDHWC', dilations: list(int) = [1, 1, 1, "
-     "1, 1], Tshape: type = int32}",
+     "strides: list(int), padding: string, data_format: string = 'NDHWC', "
+     "dilations: list(int) = [1, 1, 1, 1, 1], Tshape: type = int32}",
      input_gradient<3>},
     {"DepthwiseConv2dNativeBackpropInput(input_sizes: int32, filter: T, out_backprop: T) -> (output: T) "
      "{T: type, strides: list(int), padding: string, explicit_paddings: list(int) = [], "
@@ -130,12 +130,12 @@ constexpr auto kOps = std::to_array<OpDef>({
      depthwise_input_gradient},
     {"Conv2DBackpropFilter(input: T, filter_sizes: int32, out_backprop: T) -> (output: T) {T: type, "
      "strides: list(int), use_cudnn_on_gpu: bool = true, padding: string, "
-     "explicit_paddings: list(int) = [], data_format: string = 'NHWC', dilations: list(int) = [1, 1, 1, "
-     "1]}",
+     "explicit_paddings: list(int) = [], data_format: string = 'NHWC', "
+     "dilations: list(int) = [1, 1, 1, 1]}",
      filter_gradient<2, false>},
     {"Conv3DBackpropFilterV2(input: T, filter_sizes: int32, out_backprop: T) -> (output: T) {T: type, "
-     "strides: list(int), padding: string, data_format: string = 'NDHWC', dilations: list(int) = [1, 1, 1, "
-     "1, 1]}",
+     "strides: list(int), padding: string, data_format: string = 'NDHWC', "
+     "dilations: list(int) = [1, 1, 1, 1, 1]}",
      filter_gradient<3, false>},
     {"DepthwiseConv2dNativeBackpropFilter(input: T, filter_sizes: int32, out_backprop: T) -> (output: T) "
      "{T: type, strides: list(int), padding: string, explicit_paddings: list(int) = [], "

@@ -7,8 +7,6 @@ Dims constant_dims(Expr values) {
   return Dims(values.ints());
 }
 
-Expr shape_operand(Expr shape) { return shape.shape().rank() == 1 ? shape : flattened(shape); }
-
 Expr padding_column(Expr paddings, int column) {
   check(paddings.shape().is_compatible_with(Dims{kUnknownDim, 2}),
         "expected a matrix of two columns, but got {}", paddings.type());

@@ -10,8 +10,6 @@ namespace weir::tensorflow {
 
 /// The entries of a constant integer tensor, such as a list of axes.
 Dims constant_dims(Expr values);
-/// A shape, which old graphs may give as a scalar.
-Expr shape_operand(Expr shape);
 /// Column 0 or 1 of an `[n, 2]` matrix of paddings or crops.
 Expr padding_column(Expr paddings, int column);
 

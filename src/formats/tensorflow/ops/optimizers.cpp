@@ -124,14 +124,14 @@ constexpr auto kOps = std::to_array<OpDef>({
     {"ResourceApplyAdagradV2(var: handle, accum: handle, lr: T, epsilon: T, grad: T) -> () {T: type, "
      "use_locking: bool = false, update_slots: bool = true}",
      adagrad<true>, OpRole::Writes},
-    {"ApplyAdadelta(var: &T, accum: &T, accum_update: &T, lr: T, rho: T, epsilon: T, grad: T) -> (out: &T) "
-     "{T: type, use_locking: bool = false}",
+    {"ApplyAdadelta(var: &T, accum: &T, accum_update: &T, lr: T, rho: T, epsilon: T, grad: T) "
+     "-> (out: &T) {T: type, use_locking: bool = false}",
      adadelta, OpRole::Writes},
     {"ResourceApplyAdadelta(var: handle, accum: handle, accum_update: handle, lr: T, rho: T, epsilon: T, "
      "grad: T) -> () {T: type, use_locking: bool = false}",
      adadelta, OpRole::Writes},
-    {"ApplyRMSProp(var: &T, ms: &T, mom: &T, lr: T, rho: T, momentum: T, epsilon: T, grad: T) -> (out: &T) "
-     "{T: type, use_locking: bool = false}",
+    {"ApplyRMSProp(var: &T, ms: &T, mom: &T, lr: T, rho: T, momentum: T, epsilon: T, grad: T) "
+     "-> (out: &T) {T: type, use_locking: bool = false}",
      rms_prop<false>, OpRole::Writes},
     {"ResourceApplyRMSProp(var: handle, ms: handle, mom: handle, lr: T, rho: T, momentum: T, epsilon: T, "
      "grad: T) -> () {T: type, use_locking: bool = false}",

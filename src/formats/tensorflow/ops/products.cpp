@@ -81,8 +81,8 @@ constexpr auto kOps = std::to_array<OpDef>({
      "grad_a: bool = false, grad_b: bool = false}",
      [](OpContext& op) -> Exprs { return multiply_matrices(op, op[0], op[1]); }},
     {"SparseMatMul(a: Ta, b: Tb) -> (product: float32) {transpose_a: bool = false, "
-     "transpose_b: bool = false, a_is_sparse: bool = false, b_is_sparse: bool = false, Ta: type = float32, "
-     "Tb: type = float32}",
+     "transpose_b: bool = false, a_is_sparse: bool = false, b_is_sparse: bool = false, "
+     "Ta: type = float32, Tb: type = float32}",
      [](OpContext& op) -> Exprs { return multiply_matrices(op, widened(op[0]), widened(op[1])); }},
     {"BatchMatMul(x: T, y: T) -> (output: T) {T: type, adj_x: bool = false, adj_y: bool = false, "
      "grad_x: bool = false, grad_y: bool = false}",

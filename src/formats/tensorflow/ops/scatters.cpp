@@ -76,8 +76,8 @@ constexpr auto kOps = std::to_array<OpDef>({
     {"Gather(params: Tparams, indices: Tindices) -> (output: Tparams) {validate_indices: bool = true, "
      "Tparams: type, Tindices: type}",
      [](OpContext& op) -> Exprs { return gather(op[0], op[1], 0, 0, OutOfRange::Error); }},
-    {"GatherV2(params: Tparams, indices: Tindices, axis: Taxis) -> (output: Tparams) {batch_dims: int = 0, "
-     "Tparams: type, Tindices: type, Taxis: type}",
+    {"GatherV2(params: Tparams, indices: Tindices, axis: Taxis) -> (output: Tparams) "
+     "{batch_dims: int = 0, Tparams: type, Tindices: type, Taxis: type}",
      [](OpContext& op) -> Exprs { return gather_batched(op, op[0], op[2]); }},
     {"GatherNd(params: Tparams, indices: Tindices) -> (output: Tparams) {Tparams: type, Tindices: type, "
      "bad_indices_policy: string = ''}",

@@ -1,6 +1,5 @@
 // Ops that tell shapes, change them, or fill a tensor of a given shape.
 
-#include <algorithm>
 #include <array>
 
 #include "formats/tensorflow/ops/families.h"
@@ -17,26 +16,8 @@ Exprs shapes_of_inputs(OpContext& op) {
   return shapes;
 }
 
-/// Beside a zero, TensorFlow solves a -1 from the dimensions that are not zero.
-Exprs reshape_to(OpContext& op) {
-  const Expr shape = shape_operand(op[1]);
-  if (!shape.is_constant()) return reshape(op[0], shape);
-  Dims dims = constant_dims(shape);
-  if (!dims.contains(0) || !dims.contains(-1)) return reshape(op[0], shape);
-  const auto product_of_positive = [](const Dims& sizes) {
-    int64_t product = 1;
-    for (const int64_t size : sizes) product = checked_multiply(product, std::max<int64_t>(size, 1));
-    return product;
-  };
-  *std::ranges::find(dims, -1) = product_of_positive(op[0].static_dims()) / product_of_positive(dims);
-  return reshape(op[0], dims);
-}
-
 Exprs squeeze_axes(OpContext& op) {
-  Dims axes;
-  for (const int64_t given : op.attr<Dims>("squeeze_dims")) {
-    if (!axes.contains(op[0].axis(given))) axes.push_back(op[0].axis(given));
-  }
+  auto axes = op.attr<Dims>("squeeze_dims");
   if (!axes.empty()) return squeeze(op[0], axes);
   for (int axis = 0; axis < op[0].rank(); ++axis) {
     if (op[0].dim(axis) == 1) axes.push_back(axis);
@@ -71,7 +52,7 @@ Exprs concat_offsets(OpContext& op) {
   return offsets;
 }
 
-Exprs fill(OpContext& op) { return broadcast_to(reshape(op[1], Dims{}), shape_operand(op[0])); }
+Exprs fill(OpContext& op) { return broadcast_to(reshape(op[1], Dims{}), op[0]); }
 
 Exprs evenly_spaced(OpContext& op) {
   const int64_t count = op[2].to_int();
@@ -103,7 +84,8 @@ constexpr auto kOps = std::to_array<OpDef>({
 
     {"EnsureShape(input: T) -> (output: T) {shape: shape, T: type}",
      [](OpContext& op) -> Exprs { return ensure_shape(op[0], op.attr<Shape>("shape")); }},
-    {"Reshape(tensor: T, shape: Tshape) -> (output: T) {T: type, Tshape: type = int32}", reshape_to},
+    {"Reshape(tensor: T, shape: Tshape) -> (output: T) {T: type, Tshape: type = int32}",
+     [](OpContext& op) -> Exprs { return reshape(op[0], op[1]); }},
     {"ExpandDims(input: T, dim: Tdim) -> (output: T) {T: type, Tdim: type = int32}",
      [](OpContext& op) -> Exprs { return expand_dims(op[0], {op[1].to_int()}); }},
     {"Squeeze(input: T) -> (output: T) {T: type, squeeze_dims: list(int) = []}", squeeze_axes},
@@ -113,8 +95,7 @@ constexpr auto kOps = std::to_array<OpDef>({
     {"Fill(dims: index_type, value: T) -> (output: T) {T: type, index_type: type = int32}", fill},
     {"Empty(shape: int32) -> (output: dtype) {dtype: type, init: bool = false}",
      [](OpContext& op) -> Exprs { return zeros(op.attr<DType>("dtype"), op[0]); }},
-    {"ZerosLike(x: T) -> (y: T) {T: type}",
-     [](OpContext& op) -> Exprs { return zeros(op[0].dtype(), shape_of(op[0])); }},
+    {"ZerosLike(x: T) -> (y: T) {T: type}", [](OpContext& op) -> Exprs { return full_like(op[0], 0); }},
     {"OnesLike(x: T) -> (y: T) {T: type}", [](OpContext& op) -> Exprs { return full_like(op[0], 1); }},
     {"Range(start: Tidx, limit: Tidx, delta: Tidx) -> (output: Tidx) {Tidx: type = int32}",
      [](OpContext& op) -> Exprs {

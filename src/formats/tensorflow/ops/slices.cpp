@@ -51,8 +51,8 @@ Exprs assign_slice(OpContext& op) {
 constexpr auto kOps = std::to_array<OpDef>({
     {"Slice(input: T, begin: Index, size: Index) -> (output: T) {T: type, Index: type}", slice_by_size},
     {"StridedSlice(input: T, begin: Index, end: Index, strides: Index) -> (output: T) {T: type, "
-     "Index: type, begin_mask: int = 0, end_mask: int = 0, ellipsis_mask: int = 0, new_axis_mask: int = 0, "
-     "shrink_axis_mask: int = 0}",
+     "Index: type, begin_mask: int = 0, end_mask: int = 0, ellipsis_mask: int = 0, "
+     "new_axis_mask: int = 0, shrink_axis_mask: int = 0}",
      [](OpContext& op) -> Exprs { return strided_slice(op, op[0]); }},
     {"StridedSliceGrad(shape: Index, begin: Index, end: Index, strides: Index, dy: T) -> (output: T) "
      "{T: type, Index: type, begin_mask: int = 0, end_mask: int = 0, ellipsis_mask: int = 0, "
