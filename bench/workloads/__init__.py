@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from bench.workloads import keras_layers, networks
+from bench.workloads import keras_layers, networks, single_ops
 
 GROUPS = {
     "stateful": "Published models that carry state: µs a step",
@@ -18,6 +18,7 @@ GROUPS = {
     "sample": "An LSTM of 16 units, one sample at a time: µs a step",
     "large": "Large networks with random weights: µs a step",
     "varying": "Inputs whose length changes at every call: µs a call",
+    "ops": "Single ops: µs a call",
 }
 # The file holds this one's state in variables, which its case.json cannot show.
 STATEFUL_WITHOUT_PAIRS = ["dtln_saved_model"]
@@ -86,4 +87,7 @@ def all_workloads(corpus: Path, cache: Path) -> list[Workload]:
         workloads += [workload, replace(workload, name=f"{workload.name}_2_threads", threads=2)]
     workloads.append(generated("encoder_varying_length", "varying", networks.encoder_of_varying_length))
     workloads.append(generated("gru_varying_length", "varying", networks.gru_of_varying_length))
+    for op, size in itertools.product(single_ops.OPS, single_ops.SIZES):
+        generate = functools.partial(single_ops.generate, op=op, size=size)
+        workloads.append(generated(f"op_{op}_{size}", "ops", generate))
     return workloads
