@@ -24,7 +24,7 @@ inline constexpr std::string_view kDeclaration = "_declaration";
 /// On a node with subgraphs: how many of its last inputs, and theirs, are values of the scope around it.
 inline constexpr std::string_view kCaptureCount = "_captures";
 /// On a call of a local function: its `FunctionName`, which holds the call's attributes.
-inline constexpr std::string_view kCalledFunction = "_function";
+inline constexpr std::string_view kCalledFunction = "function";
 /// Followed by the name of a subgraph attribute: that subgraph's `FileGraph::other_fields`.
 inline constexpr std::string_view kOtherFieldsPrefix = "_fields_of_";
 

@@ -75,7 +75,7 @@ Signature OnnxModel::own_signature() const {
 }
 
 const Op* OnnxModel::find_op(const Node& node) const {
-  return op_table().find(node.attributes.has(kCalledFunction) ? kCallOp : node.op);
+  return op_table().find(context_.functions.contains(node.op) ? kCallOp : node.op);
 }
 
 Subgraph OnnxModel::function(const FunctionName& name) const {

@@ -32,7 +32,7 @@ class OnnxModel : public ModelFile {
 
   Signature own_signature() const;
 
-  /// Guards the two below. A function is read when it is first called with some attributes.
+  /// Guards the reading of functions, which happens when each is first called with some attributes.
   mutable std::mutex mutex_;
   mutable ModelContext context_;
   mutable std::multimap<std::string, Instance> instances_;

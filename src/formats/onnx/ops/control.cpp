@@ -123,7 +123,7 @@ constexpr auto kOps = std::to_array<OpDef>({
      "{body: graph, num_scan_inputs: int, directions: list(int), scan_input_axes: list(int), "
      "scan_input_directions: list(int), scan_output_axes: list(int), scan_output_directions: list(int)}",
      lower_scan, OpRole::Calls},
-    {"Call(inputs...) -> (outputs...)",
+    {"Call(inputs...) -> (outputs...) {function: func}",
      [](OpContext& op) { return op.call(op.attr<FunctionName>(kCalledFunction), op.inputs()); },
      OpRole::Calls},
 

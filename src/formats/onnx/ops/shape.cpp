@@ -169,7 +169,6 @@ Exprs lower_depth_to_space(OpContext& op) {
 }
 
 constexpr auto kOps = std::to_array<OpDef>({
-    {"Input() -> (value)", [](OpContext& /*op*/) -> Exprs { fail("this input is needed, but is not fed"); }},
     {"Initializer() -> (value) {value: tensor}", lower_constant},
     {"Constant() -> (output) {value: tensor, sparse_value: tensor, value_int: int, value_ints: list(int), "
      "value_float: float, value_floats: list(float), value_string: string, value_strings: list(string)}",
