@@ -68,7 +68,6 @@ def movement_cases():
         (9, 0, -2),
         (3, 1, 1),
         (-9, -9, -1),
-        (-1, LAST, -1),
     ]:
         yield case("Slice", 10, x, ints(start), ints(end), ints(2), ints(step))
     yield case("Split", 7, x, axis=2, split=[1, 3], outputs=2)

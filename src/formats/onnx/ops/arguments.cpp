@@ -37,6 +37,10 @@ DType type_attribute_or(const OpContext& op, std::string_view name, DType fallba
   return op.has(name) && op.attr<int64_t>(name) != 0 ? type_attribute(op, name) : fallback;
 }
 
+Expr floats_attribute(const OpContext& op, std::string_view name) {
+  return op.builder().constant(Tensor::vector<float>(op.attr<std::vector<float>>(name)));
+}
+
 Expr strings_attribute(const OpContext& op, std::string_view name) {
   const auto strings = op.attr<std::vector<std::string>>(name);
   return op.builder().constant(Tensor::from_strings({std::ssize(strings)}, strings));

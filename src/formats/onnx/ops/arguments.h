@@ -43,7 +43,8 @@ Dims dims_attribute(const OpContext& op, std::string_view name);
 /// An attribute that holds a `TensorProto.DataType`.
 DType type_attribute(const OpContext& op, std::string_view name);
 DType type_attribute_or(const OpContext& op, std::string_view name, DType fallback);
-/// A list of strings, as a constant vector.
+/// A list of floats or of strings, as a constant vector.
+Expr floats_attribute(const OpContext& op, std::string_view name);
 Expr strings_attribute(const OpContext& op, std::string_view name);
 /// The attributes "strides", "dilations", "pads" and "auto_pad", with every list filled in.
 Window window_attributes(const OpContext& op, int spatial_rank);

@@ -14,9 +14,7 @@ Interpolation interpolation_of(const OpContext& op) {
 
 /// Upsample, and Resize in opset 10.
 Exprs lower_upsample(OpContext& op) {
-  const Expr scales =
-      op.has("scales") ? op.builder().constant(Tensor::vector<float>(op.attr<std::vector<float>>("scales")))
-                       : op[1];
+  const Expr scales = op.has("scales") ? floats_attribute(op, "scales") : op[1];
   return resize(op[0], Dims::iota(op[0].rank()), {.scales = scales},
                 {interpolation_of(op), Coordinates::Asymmetric, Rounding::CeilIfShrinking});
 }
@@ -49,11 +47,12 @@ ResizeOptions resize_options(const OpContext& op) {
 Exprs lower_resize(OpContext& op) {
   if (op.version() < 11) return lower_upsample(op);
   const Expr x = op[0];
-  const ResizeOptions options = resize_options(op);
+  ResizeOptions options = resize_options(op);
   const Dims axes = op.has("axes") ? op.attr<Dims>("axes") : Dims::iota(x.rank());
   Resizing resizing{.sizes = given(op[3]), .scales = given(op[2])};
   check(static_cast<bool>(resizing.sizes) != static_cast<bool>(resizing.scales),
         "exactly one of scales and sizes must be given");
+  options.aligns_unrounded_size = static_cast<bool>(resizing.scales);
   if (options.coordinates == Coordinates::Region) resizing.region = given(op[1]);
 
   if (resizing.sizes && op.attr<std::string>("keep_aspect_ratio_policy") != "stretch") {

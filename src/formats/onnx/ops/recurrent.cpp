@@ -106,6 +106,11 @@ Recurrent layer_of(const OpContext& op, const Cell& cell, int direction) {
   return layer;
 }
 
+/// A row with no steps has no last state, and gives zeros.
+Expr last_state(Expr state, Expr lengths) {
+  return lengths ? where(expand_dims(greater(lengths, like(lengths, 0)), {1}), state, like(state, 0)) : state;
+}
+
 Exprs lower_recurrent(const OpContext& op, const Cell& cell) {
   const auto reversals = choice<std::vector<bool>>(
       op, "direction", {{"forward", {false}}, {"reverse", {true}}, {"bidirectional", {false, true}}});
@@ -126,8 +131,8 @@ Exprs lower_recurrent(const OpContext& op, const Cell& cell) {
     layer.activations = std::move(activations[direction]);
     const RecurrentResult result = cell.run(layer);
     y.push_back(result.y);
-    h.push_back(result.h);
-    if (result.c) c.push_back(result.c);
+    h.push_back(last_state(result.h, layer.lengths));
+    if (result.c) c.push_back(last_state(result.c, layer.lengths));
   }
   const bool batch_first = op.attr<bool>("layout");
   const int state_axis = batch_first ? 1 : 0;

@@ -16,9 +16,7 @@ Exprs lower_constant(OpContext& op) {
   if (op.has("value_int")) return builder.index(op.attr<int64_t>("value_int"));
   if (op.has("value_ints")) return builder.ints(op.attr<std::vector<int64_t>>("value_ints"));
   if (op.has("value_float")) return builder.scalar(op.attr<double>("value_float"), DType::Float32);
-  if (op.has("value_floats")) {
-    return builder.constant(Tensor::vector<float>(op.attr<std::vector<float>>("value_floats")));
-  }
+  if (op.has("value_floats")) return floats_attribute(op, "value_floats");
   if (op.has("value_string")) {
     return builder.constant(Tensor::from_strings({}, std::array{op.attr<std::string>("value_string")}));
   }
@@ -80,7 +78,7 @@ Exprs lower_transpose(OpContext& op) {
 }
 
 Exprs lower_slice(OpContext& op) {
-  const Expr starts = attribute_or_input(op, "starts", 1);
+  Expr starts = attribute_or_input(op, "starts", 1);
   Dims axes = constant_dims(attribute_or_input(op, "axes", 3));
   Dims steps = constant_dims(op[4]);
   if (axes.empty()) {
@@ -88,6 +86,11 @@ Exprs lower_slice(OpContext& op) {
     axes = Dims::iota(static_cast<int>(starts.dim(0)));
   }
   if (steps.empty()) steps = Dims::filled(axes.size(), 1);
+  if (std::ranges::any_of(steps, [](int64_t step) { return step < 0; })) {
+    // Unlike Python's, a backward slice that starts before the first element starts at it.
+    const Expr sizes = gather(shape_of(op[0]), op.builder().ints(axes), 0);
+    starts = maximum(cast(starts, DType::Int64), -sizes);
+  }
   return slice(op[0], axes, starts, attribute_or_input(op, "ends", 2), steps);
 }
 

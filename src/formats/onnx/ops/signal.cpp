@@ -22,8 +22,12 @@ Expr to_parts(Expr x, DType dtype) {
 Expr as_complex(Expr x) { return is_complex(x.dtype()) ? x : complex(x, like(x, 0)); }
 
 Expr forward_transform(Expr x, int64_t length, bool one_sided) {
-  if (one_sided && !is_complex(x.dtype())) return rfft(x, length);
-  const Expr spectrum = fft(as_complex(x), length);
+  if (!is_complex(x.dtype())) {
+    // The upper half of a real signal's spectrum mirrors the lower.
+    const Expr half = rfft(x, length);
+    return one_sided ? half : concat({half, conj(slice(half, -1, (length - 1) / 2, 0, -1))}, -1);
+  }
+  const Expr spectrum = fft(x, length);
   return one_sided ? slice(spectrum, -1, 0, length / 2 + 1) : spectrum;
 }
 

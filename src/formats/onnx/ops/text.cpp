@@ -14,8 +14,10 @@ Expr find_in(Expr known, Expr x) {
 }
 
 Exprs lower_split(OpContext& op) {
-  const Expr delimiter = string_scalar(op.builder(), op.attr<std::string>("delimiter"));
-  const Exprs split = string_split(op[0], delimiter, {.max_splits = op.attr<int64_t>("maxsplit")});
+  const auto delimiter = op.attr<std::string>("delimiter");
+  const Exprs split =
+      string_split(delimiter.empty() ? strip(op[0]) : op[0], string_scalar(op.builder(), delimiter),
+                   {.max_splits = op.attr<int64_t>("maxsplit")});
   // Rows are padded to the longest with an empty string, which follows the last piece.
   const Expr pieces = concat({split[0], flattened(string_scalar(op.builder(), ""))}, 0);
   const Expr counts = expand_dims(flattened(split[1]), {1});
@@ -96,7 +98,8 @@ Exprs lower_tf_idf(OpContext& op) {
   Expr y = slice(counts, 1, 0, width);
   if (choice<bool>(op, "mode", {{"TF", false}, {"TFIDF", false}, {"IDF", true}})) y = minimum(y, like(y, 1));
   if (op.has("weights") && op.attr<std::string>("mode") != "TF") {
-    y = y * builder.constant(Tensor::vector<float>(op.attr<std::vector<float>>("weights")));
+    const Expr weights = floats_attribute(op, "weights");
+    y = y * put_along_axis(broadcast_to(like(y, 1), Dims{width}), columns, weights, 0);
   }
   return op[0].rank() == 1 ? squeeze(y, {0}) : y;
 }
