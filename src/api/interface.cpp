@@ -68,6 +68,12 @@ Interface::Interface(std::shared_ptr<ModelFile> model_file, const LoadOptions& o
   inputs = options.inputs ? resolve_all(*file, signature.inputs, *options.inputs, "input") : signature.inputs;
   outputs =
       options.outputs ? resolve_all(*file, signature.outputs, *options.outputs, "output") : signature.outputs;
+  for (const auto* endpoints : {&inputs, &outputs}) {
+    for (const Endpoint& endpoint : *endpoints) {
+      check(static_cast<bool>(endpoint.value), "the signature's '{}' names a tensor that does not exist",
+            endpoint.port.name);
+    }
+  }
   for (const StatePair& names : options.state) {
     const Pair pair = make_pair(*file, signature, names);
     check(

@@ -14,7 +14,15 @@ namespace {
 
 namespace fs = std::filesystem;
 
-enum MetaGraphField : uint8_t { MetaInfo = 1, GraphMessage, Saver, Collections, Signatures, Assets };
+enum MetaGraphField : uint8_t {
+  MetaInfo = 1,
+  GraphMessage,
+  Saver,
+  Collections,
+  Signatures,
+  Assets,
+  ObjectGraph
+};
 enum SignatureField : uint8_t { Inputs = 1, Outputs };
 enum TensorInfoField : uint8_t { TensorName = 1, TensorType, TensorShape, SparseParts, CompositeParts };
 
@@ -39,6 +47,30 @@ std::map<std::string_view, std::string_view> read_map(std::string_view message, 
 }
 
 Tensor string_scalar(const std::string& text) { return Tensor::scalar<std::string_view>(text); }
+
+/// For each object of a TrackableObjectGraph, the key of its value if it is a variable.
+std::vector<std::string> checkpoint_keys(const Tensor& object_graph) {
+  enum Field : uint8_t { Objects = 1, SavedTensors = 2, SavedName = 1, SavedKey = 3 };
+  std::vector<std::string> keys;
+  for (const std::string_view message : object_graph.values<std::string_view>()) {
+    for (const std::string_view object : wire::find_all(message, Objects)) {
+      const std::string_view saved = wire::find_bytes(object, SavedTensors);
+      keys.emplace_back(
+          wire::find_bytes(saved, SavedName) == "VARIABLE_VALUE" ? wire::find_bytes(saved, SavedKey) : "");
+    }
+  }
+  return keys;
+}
+
+/// The objects that a SavedConcreteFunction takes as its last inputs.
+std::vector<int64_t> captured_objects(std::string_view function) {
+  constexpr uint32_t kBoundInputs = 2;
+  std::vector<int64_t> objects;
+  for (wire::Reader in(function); in.next();) {
+    if (in.field() == kBoundInputs) in.append_to(objects);
+  }
+  return objects;
+}
 
 class MetaGraphReader {
  public:
@@ -65,6 +97,7 @@ class MetaGraphReader {
     if (restore.empty()) return;
     Initializer initializer{{node_named(restore)}, asset_feeds()};
     initializer.feeds.emplace_back(value_named(wire::find_bytes(saver, PrefixTensor)), string_scalar(prefix));
+    restore_captured_variables(*initializer.targets[0], file_.checkpoint(prefix));
     file_.initializers.push_back(std::move(initializer));
   }
 
@@ -74,6 +107,48 @@ class MetaGraphReader {
   }
 
  private:
+  /// Keras 3 may save a variable under one handle and pass another to its functions, which the restore op
+  /// never fills. The object graph says which saved object each captured handle stands for.
+  void restore_captured_variables(const Node& restore, const Checkpoint& checkpoint) const {
+    constexpr uint32_t kConcreteFunctions = 2;
+    constexpr std::string_view kObjectsKey = "_CHECKPOINTABLE_OBJECT_GRAPH";
+    if (!checkpoint.has(kObjectsKey)) return;
+    std::set<const Variable*> filled;
+    for (const Value input : restore.inputs()) filled.insert(input.node->variable.get());
+    const auto is_unfilled = [&](Value input) {
+      return input.node->op == "VarHandleOp" && input.node->variable &&
+             !filled.contains(input.node->variable.get());
+    };
+    std::vector<const Node*> calls;
+    for (const Node* node : file_.graph->nodes()) {
+      if (node->op == "StatefulPartitionedCall" && std::ranges::any_of(node->inputs(), is_unfilled))
+        calls.push_back(node);
+    }
+    if (calls.empty()) return;
+
+    const auto functions = read_map(wire::find_bytes(message_, ObjectGraph), kConcreteFunctions);
+    const std::vector<std::string> keys = checkpoint_keys(checkpoint.read(kObjectsKey));
+    for (const Node* call : calls) {
+      const auto function = functions.find(call->attributes.get<FunctionName>("f").name);
+      if (function == functions.end()) continue;
+      const std::vector<int64_t> objects = captured_objects(function->second);
+      if (objects.size() > call->inputs().size()) continue;
+      auto input = call->inputs().end() - std::ssize(objects);
+      for (const int64_t object : objects) {
+        const Value handle = *input++;
+        if (!is_unfilled(handle) || object < 0 || object >= std::ssize(keys) || keys[object].empty())
+          continue;
+        Variable& variable = *handle.node->variable;
+        variable.initial = checkpoint.read(keys[object]);
+        check(variable.initial.dtype() == variable.dtype &&
+                  variable.shape.is_compatible_with(variable.initial.shape()),
+              "variable '{}' is {}{}, but is saved as {}", variable.id, variable.dtype, variable.shape,
+              variable.initial);
+        filled.insert(&variable);
+      }
+    }
+  }
+
   /// A sparse or ragged tensor gives one endpoint for each of its parts.
   void add_endpoints(std::vector<Endpoint>& endpoints, std::string_view key, std::string_view info) const {
     if (const std::string_view sparse = wire::find_bytes(info, SparseParts); !sparse.empty()) {
