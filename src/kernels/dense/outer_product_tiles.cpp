@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <array>
+#include <bit>
 #include <utility>
 
 #include "base/arithmetic.h"
@@ -15,6 +16,22 @@ HWY_BEFORE_NAMESPACE();
 namespace weir::HWY_NAMESPACE::dense {
 namespace {
 
+/// The most rows of a tile that is as wide as a panel.
+constexpr int kPanelHeight = 6;
+
+/// Fetches the next panel bit by bit during the work on this one. Otherwise the first tile of each panel would
+/// wait for memory, and the others leave it idle.
+struct Lookahead {
+  /// A number, because it may pass the end of the weights.
+  uintptr_t address = 0;
+  int64_t step = 0;
+
+  HWY_INLINE void fetch() {
+    __builtin_prefetch(std::bit_cast<const void*>(address), 0, 2);
+    address += step;
+  }
+};
+
 /// Up to `kPanelWidth` columns of `b`.
 struct Panel {
   const float* b;
@@ -22,6 +39,7 @@ struct Panel {
   int64_t column;
   /// The lanes of the last vector that hold columns.
   int64_t tail;
+  Lookahead lookahead;
 };
 
 /// With `kRagged`, nothing may be read past the last column of `b`.
@@ -39,11 +57,12 @@ HWY_INLINE void add_outer_product(Tile<kRows, kVectors>& tile, const std::array<
 }
 
 template <int kRows, int kVectors, bool kRagged>
-void multiply_tiles(const TileJob& job, const Panel& panel, const TileRow* rows, int64_t tiles) {
+void multiply_tiles(const TileJob& job, Panel& panel, const TileRow* rows, int64_t tiles) {
   // It takes eight independent sums to hide the latency of a multiply-add, so a small tile keeps several.
   constexpr int kCopies = kRows * kVectors >= 8 ? 1 : (kRows * kVectors >= 4 ? 2 : 4);
   const int64_t a_step = job.a_step;
   const int64_t b_step = panel.row_stride;
+  Lookahead lookahead = panel.lookahead;
   for (; tiles > 0; --tiles, rows += kRows) {
     std::array<const float*, kRows> a;
     WEIR_UNROLLED for (int r = 0; r < kRows; ++r) a[r] = rows[r].a;
@@ -61,6 +80,7 @@ void multiply_tiles(const TileJob& job, const Panel& panel, const TileRow* rows,
           at += a_step;
           b += b_step;
         }
+        if constexpr (kCopies == 1 && kVectors == kPanelVectors) lookahead.fetch();
       }
       for (; kCopies > 1 && left > 0; --left, at += a_step, b += b_step) {
         add_outer_product<kRows, kVectors, kRagged>(sums[0], a, at, b, panel.tail);
@@ -73,6 +93,7 @@ void multiply_tiles(const TileJob& job, const Panel& panel, const TileRow* rows,
     }
     finish_tile<kRows, kVectors>(sums[0], job, rows, panel.column, panel.tail);
   }
+  panel.lookahead = lookahead;
 }
 
 template <int kVectors, bool kRagged, int... kIndex>
@@ -81,8 +102,8 @@ constexpr auto tiles_by_height(std::integer_sequence<int, kIndex...> /*heights*/
 }
 
 template <int kVectors, bool kRagged = false>
-HWY_INLINE void multiply_panel(const TileJob& job, const Panel& panel, std::span<const TileRow> rows) {
-  constexpr int kHeight = kVectors == kPanelVectors ? 6 : 8;
+HWY_INLINE void multiply_panel(const TileJob& job, Panel& panel, std::span<const TileRow> rows) {
+  constexpr int kHeight = kVectors == kPanelVectors ? kPanelHeight : 8;
   static constexpr auto kTiles =
       tiles_by_height<kVectors, kRagged>(std::make_integer_sequence<int, kHeight>());
   const TileRow* row = rows.data();
@@ -102,7 +123,7 @@ HWY_INLINE void multiply_panel(const TileJob& job, const Panel& panel, std::span
 }
 
 template <int kMostVectors = kPanelVectors>
-HWY_INLINE void multiply_vectors(int64_t vectors, const TileJob& job, const Panel& panel,
+HWY_INLINE void multiply_vectors(int64_t vectors, const TileJob& job, Panel& panel,
                                  std::span<const TileRow> rows) {
   if (vectors == kMostVectors) {
     multiply_panel<kMostVectors>(job, panel, rows);
@@ -111,15 +132,30 @@ HWY_INLINE void multiply_vectors(int64_t vectors, const TileJob& job, const Pane
   }
 }
 
+/// From the start of a panel to what the same job reads of the next one.
+Lookahead lookahead_of(const TileJob& job, int64_t rows) {
+  constexpr int64_t kRowBytes = kPanelWidth * sizeof(float);
+  constexpr int64_t kCacheLine = 64;
+  constexpr int64_t kShortPanel = 32;
+  if (job.b_stride <= kShortPanel || job.segments.empty()) return {};
+  const int64_t distance = (job.backwards ? -job.b_stride : job.b_stride) + job.segments[0].b_row;
+  const int64_t tiles = divide_up(rows, kPanelHeight);
+  return {static_cast<uintptr_t>(distance * kRowBytes),
+          tiles * kCacheLine <= kRowBytes ? kCacheLine : divide_up(kRowBytes, tiles)};
+}
+
 }  // namespace
 
 void multiply_by_panels(const TileJob& job, std::span<const TileRow> rows) {
+  const Lookahead next = lookahead_of(job, std::ssize(rows));
   const int64_t panels = divide_up(job.end_column - job.first_column, kPanelWidth);
   for (int64_t index = 0; index < panels; ++index) {
     const int64_t column = job.first_column + (job.backwards ? panels - 1 - index : index) * kPanelWidth;
     const int64_t width = std::min(kPanelWidth, job.end_column - column);
     const int64_t vectors = divide_up(width, kLanes);
-    const Panel panel{job.b + column * job.b_stride, vectors * kLanes, column, width - (vectors - 1) * kLanes};
+    const float* b = job.b + column * job.b_stride;
+    Panel panel{b, vectors * kLanes, column, width - (vectors - 1) * kLanes,
+                {std::bit_cast<uintptr_t>(b) + next.address, next.step}};
     multiply_vectors(vectors, job, panel, rows);
   }
 }
@@ -128,10 +164,12 @@ void multiply_by_rows(const TileJob& job, std::span<const TileRow> rows) {
   const int64_t tail = job.end_column % kLanes;
   const int64_t end = job.end_column - tail;
   for (int64_t column = job.first_column; column < end; column += kPanelWidth) {
-    const int64_t vectors = std::min(kPanelWidth, end - column) / kLanes;
-    multiply_vectors(vectors, job, {job.b + column, job.b_stride, column, kLanes}, rows);
+    Panel panel{job.b + column, job.b_stride, column, kLanes, {std::bit_cast<uintptr_t>(job.b)}};
+    multiply_vectors(std::min(kPanelWidth, end - column) / kLanes, job, panel, rows);
   }
-  if (tail > 0) multiply_panel<1, true>(job, {job.b + end, job.b_stride, end, tail}, rows);
+  if (tail == 0) return;
+  Panel panel{job.b + end, job.b_stride, end, tail};
+  multiply_panel<1, true>(job, panel, rows);
 }
 
 }  // namespace weir::HWY_NAMESPACE::dense
