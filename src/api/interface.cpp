@@ -100,7 +100,7 @@ Interface::Interface(std::shared_ptr<ModelFile> model_file, const LoadOptions& o
   for (const Pair& pair : pairs) region.inputs.push_back(pair.input.value);
   step = &source->schedule(region);
   for (const auto& [node, op] : step->steps) {
-    if (op != nullptr) continue;
+    if (node->input_count() > 0 || node->variable) continue;  // It has a default.
     for (const Endpoint& input : signature.inputs) {
       check(input.value.node != node, "the outputs need the input '{}', which is not listed",
             input.port.name);

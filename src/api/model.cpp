@@ -26,6 +26,15 @@ Initializer initializer_named(const ModelFile& file, const std::string& name) {
   return {{value.node}};
 }
 
+/// Any dimension of size one may be the batch, if it is free or comes first.
+Dims with_batch_of_two(Dims shape, const Shape& declared) {
+  for (int axis = 0; axis < shape.size(); ++axis) {
+    const bool is_free = !declared.has_rank() || declared[axis] == kUnknownDim;
+    if (shape[axis] == 1 && (is_free || (axis == 0 && declared.is_static()))) shape[axis] = 2;
+  }
+  return shape;
+}
+
 std::shared_ptr<Compiler> make_compiler(const LoadOptions& options) {
   for (const std::string& name : options.disabled_rewrites) {
     check(name == "all" || std::ranges::count(all_rewrites(), name, &Rewrite::name) > 0,
@@ -152,12 +161,29 @@ std::vector<Dims> Model::Impl::solve_pair_shapes(std::span<const Tensor> inputs)
   }
   for (const Tensor& value : std::span(start_->state).subspan(shapes.size()))
     types.push_back(ValueType::of(value));
-  const auto graph = trace(step_->tracer(), types);
-  for (size_t i = 0; i < shapes.size(); ++i) {
-    const Shape& next = graph->outputs()[interface.outputs.size() + i].type().shape;
-    if (next.is_compatible_with(shapes[i])) shapes[i] = Shape(shapes[i]).refined_by(next).dims();
-    shapes[i] = with_free_dims_empty(shapes[i]);
+  const auto refine = [&](const auto& solve) {
+    const auto graph = trace(step_->tracer(), types);
+    for (size_t i = 0; i < shapes.size(); ++i) {
+      const Shape& next = graph->outputs()[interface.outputs.size() + i].type().shape;
+      if (!next.is_compatible_with(shapes[i])) continue;
+      for (int axis = 0; axis < next.rank(); ++axis) {
+        if (shapes[i][axis] == kUnknownDim) shapes[i][axis] = solve(next[axis]);
+      }
+    }
+  };
+  refine([](int64_t size) { return size; });
+  if (std::ranges::any_of(shapes, [](const Dims& dims) { return dims.contains(kUnknownDim); })) {
+    // A batch of one broadcasts to any size, and so tells nothing. A batch of two shows what follows it.
+    for (size_t i = 0; i < inputs.size(); ++i) {
+      if (!types[i].constant) types[i].shape = with_batch_of_two(inputs[i].shape(), input_ports[i].shape);
+    }
+    try {
+      refine([](int64_t size) { return size == 2 ? 1 : kUnknownDim; });
+    } catch (const Error&) {
+      // The model takes no such batch, so its state does not follow one.
+    }
   }
+  std::ranges::transform(shapes, shapes.begin(), with_free_dims_empty);
   return shapes;
 }
 

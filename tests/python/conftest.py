@@ -1,6 +1,7 @@
 import subprocess
 from pathlib import Path
 
+import onnx_models
 import pytest
 
 import weir
@@ -43,8 +44,6 @@ def command(build, tmp_path):
 @pytest.fixture
 def model_file(tmp_path):
     """Saves a model given in ONNX's text syntax."""
-    import onnx_models
-
     return lambda text: onnx_models.save(onnx_models.parse(text), tmp_path)
 
 

@@ -53,12 +53,12 @@ def test_the_library_exports_only_its_own_symbols(prefix):
     assert [s for s in symbols if not re.match(r"((typeinfo|typeinfo name|vtable) for )?weir::", s)] == []
 
 
-def test_the_library_needs_only_the_system(prefix):
+def test_the_library_brings_no_heavy_dependency(prefix):
+    """Each costs start-up time, and may clash with a copy in the host. Abseil's names carry its version."""
     [library] = prefix.glob("lib*/**/libweir.so")
-    needed = re.findall(r"NEEDED\s+(\S+)", output_of("objdump", "-p", library))
-    assert [
-        name for name in needed if not re.match(r"(libc|libm|libstdc\+\+|libgcc_s|ld-linux.*)\.so", name)
-    ] == []
+    needed = re.findall(r"NEEDED\s+(\S+?)\.so", output_of("objdump", "-p", library))
+    allowed = r"libc|libm|libstdc\+\+|libgcc_s|ld-linux.*|libabsl_.*"
+    assert needed and [name for name in needed if not re.fullmatch(allowed, name)] == []
 
 
 def test_the_python_module_exports_only_its_entry():

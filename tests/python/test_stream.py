@@ -184,3 +184,16 @@ def test_rewrites_can_be_disabled(accumulator):
         assert stream.step({"x": ONES, "total": ONES})["y"].tolist() == [[2, 2]]
     with pytest.raises(weir.Error, match="no rewrite 'nonsense'"):
         weir.load(accumulator, disabled_rewrites=["nonsense"])
+
+
+@pytest.mark.parametrize(("declared", "batch"), [("?", 1), ("?", 3), ("1", 1)])
+def test_a_pair_follows_the_batch_through_broadcasting(model_file, declared, batch):
+    path = model_file(f"g (float[{declared},2] x, float[?,2] h) => (float[?,2] next) {{ next = Add(h, x) }}")
+    stream = weir.load(path, state={"h": "next"}, outputs=["next"]).stream()
+    assert stream.step({"x": np.ones((batch, 2), np.float32)})["next"].tolist() == [[1, 1]] * batch
+
+
+def test_a_cache_starts_empty(model_file):
+    path = model_file("g (float[?,2] x, float[?,2] h) => (float[?,2] next) { next = Concat<axis=0>(h, x) }")
+    stream = weir.load(path, state={"h": "next"}, outputs=["next"]).stream()
+    assert [len(stream.step({"x": ONES})["next"]) for _ in range(3)] == [1, 2, 3]
