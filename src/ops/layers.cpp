@@ -125,6 +125,11 @@ Expr log_sum_exp(Expr x, const Dims& axes, bool keep_dims) {
   return keep_dims ? result : squeeze(result, axes);
 }
 
+Expr round_half_away(Expr x) {
+  const Expr whole = trunc(x);
+  return where(greater_equal(abs(x - whole), like(x, 0.5)), whole + sign(x), whole);
+}
+
 Expr hard_swish(Expr x) { return x * hard_sigmoid(x, 1.0 / 6, 0.5); }
 Expr mish(Expr x) { return x * tanh(softplus(x)); }
 

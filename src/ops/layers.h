@@ -38,6 +38,8 @@ Expr local_response_norm(Expr x, const Dims& axes, int64_t before, int64_t after
                          double beta);
 Expr log_sum_exp(Expr x, const Dims& axes, bool keep_dims);
 
+/// Halves go away from zero.
+Expr round_half_away(Expr x);
 Expr hard_swish(Expr x);
 Expr mish(Expr x);
 

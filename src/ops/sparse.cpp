@@ -180,6 +180,11 @@ Expr longest(Expr lengths) {
   return maximum(reduce(Reduction::Max, int64s(lengths), {0}), lengths.builder().index(0));
 }
 
+Expr count_covering(Expr numbers) {
+  const Expr largest = as_indices(all_axes(Reduction::Max, numbers));
+  return maximum(largest, like(largest, -1)) + 1;
+}
+
 Exprs sparse_reshape(Expr coordinates, Expr shape, Expr new_shape) {
   const int64_t rank = known_dim(new_shape, 0);
   return apply_declared(kSparseReshape, {int64s(coordinates), int64s(shape), int64s(new_shape)},

@@ -14,6 +14,8 @@ Expr row_splits(Expr lengths);
 Expr row_lengths(Expr splits);
 /// The largest of a vector of sizes, or zero if it is empty.
 Expr longest(Expr lengths);
+/// One more than the largest of `numbers`, or zero if there are none.
+Expr count_covering(Expr numbers);
 
 /// The coordinates in `new_shape`, where one size may be -1, then that shape with the size worked out.
 Exprs sparse_reshape(Expr coordinates, Expr shape, Expr new_shape);

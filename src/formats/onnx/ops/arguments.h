@@ -10,6 +10,7 @@
 #include "ops/convolution.h"
 #include "ops/layers.h"
 #include "ops/vocabulary.h"
+#include "transform/choice.h"
 #include "transform/lowering.h"
 
 /// For signatures: the attributes of an op that slides a kernel.
@@ -48,17 +49,6 @@ Expr floats_attribute(const OpContext& op, std::string_view name);
 Expr strings_attribute(const OpContext& op, std::string_view name);
 /// The attributes "strides", "dilations", "pads" and "auto_pad", with every list filled in.
 Window window_attributes(const OpContext& op, int spatial_rank);
-
-/// What a string attribute stands for. Refuses any value that is not listed.
-template <class T>
-T choice(const OpContext& op, std::string_view name,
-         std::initializer_list<std::pair<std::string_view, T>> meanings) {
-  const auto text = op.attr<std::string>(name);
-  for (const auto& [word, meaning] : meanings) {
-    if (word == text) return meaning;
-  }
-  unsupported("{} '{}'", name, text);
-}
 
 /// `x` where it exceeds `threshold`, else zero.
 Expr thresholded_relu(Expr x, double threshold);

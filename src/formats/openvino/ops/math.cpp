@@ -47,9 +47,7 @@ Exprs round(OpContext& op) {
   const Expr x = op[0];
   const bool to_even = choose<bool>(op, "mode", {{"half_to_even", true}, {"half_away_from_zero", false}});
   if (!is_float(x.dtype())) return x;
-  if (to_even) return ops::rint(x);
-  const Expr whole = ops::trunc(x);
-  return ops::where(ops::greater_equal(ops::abs(x - whole), like(x, 0.5)), whole + ops::sign(x), whole);
+  return to_even ? ops::rint(x) : ops::round_half_away(x);
 }
 
 Exprs is_inf(OpContext& op) {

@@ -34,5 +34,18 @@ std::span<const OpDef> shape_ops();
 std::span<const OpDef> slice_ops();
 
 // Strings, signals and other data.
+std::span<const OpDef> audio_ops();
+std::span<const OpDef> diagonal_ops();
+std::span<const OpDef> encoding_ops();
+std::span<const OpDef> example_ops();
+std::span<const OpDef> hashing_ops();
+std::span<const OpDef> image_ops();
+std::span<const OpDef> linalg_ops();
+std::span<const OpDef> quantization_ops();
+std::span<const OpDef> ragged_ops();
+std::span<const OpDef> random_ops();
+std::span<const OpDef> sparse_ops();
+std::span<const OpDef> string_ops();
+std::span<const OpDef> table_ops();
 
 }  // namespace weir::tensorflow

@@ -7,17 +7,12 @@
 #include "formats/tensorflow/ops/families.h"
 #include "formats/tensorflow/ops/operands.h"
 #include "ops/layers.h"
+#include "ops/sparse.h"
 
 namespace weir::tensorflow {
 namespace {
 
 using namespace ops;
-
-/// One more than the largest of `numbers`, or zero if there are none.
-Expr count_covering(Expr numbers) {
-  const Expr largest = as_indices(all_axes(Reduction::Max, numbers));
-  return maximum(largest, like(largest, -1)) + 1;
-}
 
 /// The result for a segment with no members. Extremes start from finite values.
 Expr empty_segment(Expr data, Combine combine) {
