@@ -113,15 +113,20 @@ HWY_INLINE V scale_by_exponent(V x, V n) {
   return x * power_of_two(first) * power_of_two(second);
 }
 
+/// e^r - 1 for r within ±(ln 2) / 2.
+template <class V>
+HWY_INLINE V expm1_near_zero(V r) {
+  return hn::MulAdd(polynomial(r, 0.49999997F, 0.16666543F, 0.0416672F, 0.008366538F, 0.0013882518F), r * r,
+                    r);
+}
+
 /// Splits e^x into 2^n (1 + result), with n as `power_of_two` takes it.
 template <class V>
 HWY_INLINE V reduce_exponential(V x, V& biased) {
   const V bias = splat<V>(kRounder + 127);
   biased = hn::MulAdd(x, splat<V>(std::numbers::log2e_v<float>), bias);
   const V n = biased - bias;
-  const V r = hn::NegMulAdd(n, splat<V>(kLn2Low), hn::NegMulAdd(n, splat<V>(kLn2High), x));
-  return hn::MulAdd(polynomial(r, 0.49999997F, 0.16666543F, 0.0416672F, 0.008366538F, 0.0013882518F), r * r,
-                    r);
+  return expm1_near_zero(hn::NegMulAdd(n, splat<V>(kLn2Low), hn::NegMulAdd(n, splat<V>(kLn2High), x)));
 }
 
 /// 2 ulp.
@@ -169,15 +174,21 @@ HWY_INLINE V reduce_logarithm(V x, V& exponent) {
   return hn::BitCast(d, bits - hn::ShiftLeft<23>(n));
 }
 
+/// log(1 + f) for what `reduce_logarithm` gives, less one.
+template <class V>
+HWY_INLINE V log_near_one(V f) {
+  const V tail = polynomial(f, -0.49999988F, 0.33333325F, -0.25001585F, 0.20001988F, -0.16608995F,
+                            0.14181472F, -0.13243385F, 0.12906967F, -0.07623956F);
+  return hn::MulAdd(tail, f * f, f);
+}
+
 /// 2 ulp.
 template <class V>
 HWY_INLINE V log(V x) {
   const hn::DFromV<V> d;
   V n;
-  const V f = reduce_logarithm(x, n) - splat<V>(1);
-  const V tail = polynomial(f, -0.49999988F, 0.33333325F, -0.25001585F, 0.20001988F, -0.16608995F,
-                            0.14181472F, -0.13243385F, 0.12906967F, -0.07623956F);
-  const V result = hn::MulAdd(n, splat<V>(kLn2High), hn::MulAdd(tail, f * f, n * splat<V>(kLn2Low)) + f);
+  const V rest = log_near_one(reduce_logarithm(x, n) - splat<V>(1));
+  const V result = hn::MulAdd(n, splat<V>(kLn2High), hn::MulAdd(n, splat<V>(kLn2Low), rest));
   const V not_positive = hn::IfThenElse(x == hn::Zero(d), splat<V>(-kInfinity), hn::NaN(d));
   return hn::IfThenElse(x > hn::Zero(d), hn::IfThenElse(x == splat<V>(kInfinity), x, result), not_positive);
 }
@@ -290,6 +301,25 @@ HWY_INLINE V hypot(V a, V b) {
       hn::And(size < splat<V>(0x1p60F), hn::Or(size > splat<V>(0x1p-60F), size == splat<V>(0)));
   if (HWY_LIKELY(hn::AllTrue(hn::DFromV<V>(), moderate))) return hn::Sqrt(hn::MulAdd(a, a, b * b));
   return by_lane(a, b, [](float left, float right) { return std::hypot(left, right); });
+}
+
+/// x^y for a y within ±4 that is not whole. 4 ulp, and quicker than `pow`.
+template <class V>
+HWY_INLINE V fractional_power(V x, V y) {
+  const hn::DFromV<V> d;
+  const V zero = hn::Zero(d);
+  V n;
+  const V rest = y * log_near_one(reduce_logarithm(x, n) - splat<V>(1));
+  // The leading bits of y give an exact product with the exponent.
+  const V leading = hn::BitCast(d, hn::ShiftLeft<12>(hn::ShiftRight<12>(bits_of(y))));
+  const V exact = leading * n;
+  const V small = hn::MulAdd((y - leading) * n, splat<V>(std::numbers::ln2_v<float>), rest);
+  const V whole = hn::MulAdd(small, splat<V>(std::numbers::log2e_v<float>), exact) + splat<V>(kRounder) -
+                  splat<V>(kRounder);
+  const V r = hn::MulAdd(exact - whole, splat<V>(std::numbers::ln2_v<float>), small);
+  const V result = scale_by_exponent(expm1_near_zero(r) + splat<V>(1), clamp(whole, -200.0F, 200.0F));
+  const V limit = hn::IfThenZeroElse(hn::Xor(x == zero, y < zero), splat<V>(kInfinity));
+  return hn::IfThenElse(hn::Or(x == zero, hn::IsInf(x)), limit, hn::IfThenElse(x > zero, result, hn::NaN(d)));
 }
 
 /// The f32 vectors that `pow` takes: those with as many lanes as an f64 vector.

@@ -94,8 +94,8 @@ Kernel scan_kernel(ScanFunction function, const Scan& scan) {
 
 Kernel bind_find_extreme(Binding& binding) {
   const Attributes& attributes = binding.attributes();
-  return scan_kernel(find_extreme_function(reduction_in(attributes), binding.input(0).dtype()),
-                     {lines_along_axis(binding), attributes.get<bool>("last")});
+  const Scan scan = {lines_along_axis(binding), attributes.get<bool>("last")};
+  return scan_kernel(find_extreme_function(reduction_in(attributes), binding.input(0).dtype(), scan), scan);
 }
 
 Kernel bind_accumulate(Binding& binding) {

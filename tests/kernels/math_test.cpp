@@ -5,6 +5,7 @@
 #include <limits>
 #include <numbers>
 
+#include "base/half.h"
 #include "kernels/element_rows.h"
 #include "kernels/every_target.h"
 
@@ -76,6 +77,34 @@ TEST_P(VectorMath, BinaryFunctionsKeepTheirStatedError) {
       for (const float right : edge_cases()) expect_within(ulp, op, {left}, {right});
     }
   }
+}
+
+TEST_P(VectorMath, FractionalPowersKeepTheirStatedError) {
+  const std::vector<float> x = sweep();
+  for (const float exponent : {0.3F, -0.7F, 2.333F, -3.9F}) {
+    std::vector<float> actual(x.size());
+    find_row(Op::Power, DType::Float32, DType::Float32, {})({.steps = {1, 0}}, actual.data(), x.data(),
+                                                            &exponent, nullptr, std::ssize(x));
+    for (size_t i = 0; i < x.size(); ++i) {
+      ASSERT_LE(error_in_ulp(actual[i], std::pow(double{x[i]}, exponent)), 4) << x[i] << " ^ " << exponent;
+    }
+  }
+}
+
+template <class Half>
+void expect_scalar_rounding() {
+  std::vector<float> x = sweep();
+  x.insert(x.begin(), {1 + 0x1p-11F, 1 + 0x3p-11F, 1 + 0x1p-8F, 1 + 0x3p-8F, 65'520});
+  const auto actual = run_row<float>(Op::Cast, run_row<Half>(Op::Cast, x));
+  for (size_t i = 0; i < x.size(); ++i) {
+    const auto expected = static_cast<float>(Half(x[i]));
+    ASSERT_TRUE(actual[i] == expected || (std::isnan(actual[i]) && std::isnan(x[i]))) << x[i];
+  }
+}
+
+TEST_P(VectorMath, HalvesRoundToEven) {
+  expect_scalar_rounding<Float16>();
+  expect_scalar_rounding<BFloat16>();
 }
 
 TEST_P(VectorMath, PowersThatAreWholeNumbersAreExact) {

@@ -84,10 +84,30 @@ TEST_P(Reductions, ScansRunEitherWay) {
   accumulate_function(Reduction::Sum, DType::Int32)({{1, 3, 2}, true, true}, x.data(), running.data());
   EXPECT_EQ(running, (std::vector{6, 7, 3, 2, 0, 0}));
   std::vector<int64_t> places(2);
-  find_extreme_function(Reduction::Max, DType::Int32)({{1, 3, 2}}, x.data(), places.data());
+  const auto find = [&](const Scan& scan) {
+    find_extreme_function(Reduction::Max, DType::Int32, scan)(scan, x.data(), places.data());
+  };
+  find({{1, 3, 2}});
   EXPECT_EQ(places, (std::vector<int64_t>{1, 0}));
-  find_extreme_function(Reduction::Max, DType::Int32)({{1, 3, 2}, true}, x.data(), places.data());
+  find({{1, 3, 2}, true});
   EXPECT_EQ(places, (std::vector<int64_t>{2, 1}));
+}
+
+TEST_P(Reductions, VectorsFindTheSameExtremesAsScalars) {
+  std::mt19937 random(1);
+  for (const Lines lines : {Lines{50, 16, 1}, {50, 45, 1}, {3, 4, 5}, {2, 9, 70}}) {
+    std::vector<float> x(lines.outer * lines.length * lines.inner, NAN);
+    for (size_t i = lines.length; i < x.size(); ++i)
+      x[i] = random() % 9 == 0 ? NAN : static_cast<float>(random() % 9) - 9;
+    const std::vector<double> wide(x.begin(), x.end());
+    for (const auto reduction : {Reduction::Max, Reduction::Min}) {
+      std::vector<int64_t> actual(lines.outer * lines.inner);
+      std::vector<int64_t> expected = actual;
+      find_extreme_function(reduction, DType::Float32, {lines})({lines}, x.data(), actual.data());
+      find_extreme_function(reduction, DType::Float64, {lines})({lines}, wide.data(), expected.data());
+      EXPECT_EQ(actual, expected);
+    }
+  }
 }
 
 std::vector<double> normalized(Normalization kind, std::vector<double> line,
@@ -120,7 +140,7 @@ TEST_P(Reductions, NormalizationsMatchTheirFormulas) {
                               {19, 5, 1},
                               {17, 16, 1},
                               {20, 37, 1},
-                              {3, 300, 1},
+                              {3, 600, 1},
                               {2, 5, 3},
                               {2, 9, 37}}) {
       const std::vector<float> x = uniform_numbers(lines.outer * lines.length * lines.inner, random);

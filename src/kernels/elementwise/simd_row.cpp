@@ -1,8 +1,10 @@
 // The rows that models spend their time in: f32, and what leads to and from it.
 
 #include <algorithm>
+#include <cmath>
 #include <type_traits>
 
+#include "base/half.h"
 #include "kernels/elementwise/row.h"
 #include "kernels/target.h"
 
@@ -188,6 +190,65 @@ bool binary(const RowParameters& parameters, void* out, const void* a, const voi
   return true;
 }
 
+bool power(const RowParameters& parameters, void* out, const void* a, const void* b, const void* c,
+           int64_t count) {
+  // Powers that may come out whole, as 81 ^ 0.25 does, take the exact way.
+  const float exponent = *static_cast<const float*>(b);
+  if (parameters.steps[1] != 0 || !(std::abs(exponent) < 4) || std::trunc(4 * exponent) == 4 * exponent) {
+    return binary<Op::Power, float, float, math::PowTag>(parameters, out, a, b, c, count);
+  }
+  HWY_ALIGN Copies<float> copies;
+  map_row<Floats>(
+      static_cast<float*>(out), count,
+      [=](auto x) HWY_ATTR { return math::fractional_power(x, hn::Set(Floats(), exponent)); },
+      Operand<Floats, float>(a, parameters.steps[0], copies.data()));
+  return true;
+}
+
+/// Converts whole vectors with `convert(from, to)`, and leaves the rest to the scalar cast.
+template <class From, class To, class Convert>
+HWY_INLINE bool cast_vectors(const RowParameters& parameters, void* out, const void* a, int64_t count,
+                             const Convert& convert) {
+  const auto* from = static_cast<const From*>(a);
+  auto* to = static_cast<To*>(out);
+  int64_t i = 0;
+  for (; i + kLanesOf<Floats> <= count * parameters.steps[0]; i += kLanesOf<Floats>)
+    convert(from + i, to + i);
+  for (; i < count; ++i) to[i] = static_cast<To>(from[i * parameters.steps[0]]);
+  return true;
+}
+
+template <class Half>
+bool widen(const RowParameters& parameters, void* out, const void* a, const void* /*b*/, const void* /*c*/,
+           int64_t count) {
+  using Lane = std::conditional_t<std::is_same_v<Half, Float16>, hwy::float16_t, hwy::bfloat16_t>;
+  return cast_vectors<Half, float>(parameters, out, a, count, [](const Half* from, float* to) HWY_ATTR {
+    const hn::Rebind<Lane, Floats> halves;
+    store(
+        hn::PromoteTo(Floats(), hn::BitCast(halves, hn::LoadU(hn::Rebind<uint16_t, Floats>(), &from->bits))),
+        to);
+  });
+}
+
+template <class Half>
+bool narrow(const RowParameters& parameters, void* out, const void* a, const void* /*b*/, const void* /*c*/,
+            int64_t count) {
+  return cast_vectors<float, Half>(parameters, out, a, count, [](const float* from, Half* to) HWY_ATTR {
+    const hn::Rebind<uint16_t, Floats> words;
+    const auto x = load(Floats(), from);
+    if constexpr (std::is_same_v<Half, Float16>) {
+      hn::StoreU(hn::BitCast(words, hn::DemoteTo(hn::Rebind<hwy::float16_t, Floats>(), x)), words, &to->bits);
+    } else {
+      // Highway's own conversion cuts, where this must round to even.
+      const auto bits = math::bits_of(hn::IfThenElse(x == x, x, hn::CopySign(hn::Set(Floats(), NAN), x)));
+      using Bits = std::remove_const_t<decltype(bits)>;
+      const Bits rounded = bits + splat<Bits>(0x7fff) + hn::And(hn::ShiftRight<16>(bits), splat<Bits>(1));
+      hn::StoreU(hn::DemoteTo(words, hn::And(hn::ShiftRight<16>(rounded), splat<Bits>(0xffff))), words,
+                 &to->bits);
+    }
+  });
+}
+
 template <Op kOp, class First>
 bool ternary(const RowParameters& parameters, void* out, const void* a, const void* b, const void* c,
              int64_t count) {
@@ -281,7 +342,7 @@ RowFunction float32_row(Op op, Activation::Kind kind) {
     case Op::NotEqual: return binary<Op::NotEqual, float, uint8_t>;
     case Op::Less: return binary<Op::Less, float, uint8_t>;
     case Op::LessEqual: return binary<Op::LessEqual, float, uint8_t>;
-    case Op::Power: return binary<Op::Power, float, float, math::PowTag>;
+    case Op::Power: return power;
     case Op::Complex: return make_complex;
     case Op::Select: return ternary<Op::Select, uint8_t>;
     case Op::MultiplyAdd: return ternary<Op::MultiplyAdd, float>;
@@ -305,6 +366,12 @@ RowFunction int32_row(Op op) {
 
 RowFunction conversion_row(DType from, DType to) {
   if (from == DType::Float32 && to == DType::Int32) return unary<Op::Cast, float, int32_t>;
+  if (from == DType::Float32 && to == DType::BFloat16) return narrow<BFloat16>;
+  if (from == DType::BFloat16 && to == DType::Float32) return widen<BFloat16>;
+#if HWY_TARGET != HWY_SSSE3  // Highway emulates f16 there, without infinities or NaN.
+  if (from == DType::Float32 && to == DType::Float16) return narrow<Float16>;
+  if (from == DType::Float16 && to == DType::Float32) return widen<Float16>;
+#endif
   if (to != DType::Float32) return nullptr;
   if (from == DType::Int32) return unary<Op::Cast, int32_t, float>;
   return from == DType::UInt8 || from == DType::Bool ? unary<Op::Cast, uint8_t, float> : nullptr;

@@ -44,6 +44,11 @@ struct FirstLanes {
 constexpr int64_t kBundle = 16;
 using Statistics = std::array<Vector, kBundle>;
 
+template <Reduction kReduction>
+HWY_INLINE Vector identity() {
+  return hn::Set(Floats(), kReduction == Reduction::Max ? -math::kInfinity : 0);
+}
+
 // The formulas below serve two walks. `pass` calls `visit(statistic, member, offset, place in the line,
 // lanes)` for every vector of elements, where `statistic` is what that member of the bundle has gathered so
 // far.
@@ -53,11 +58,23 @@ struct Rows {
   int64_t members;
   int64_t length;
 
-  template <class Visit>
-  HWY_INLINE void pass(Statistics& statistics, float initial, const Visit& visit) const {
+  template <Reduction kReduction = Reduction::Sum, class Visit>
+  HWY_INLINE void pass(Statistics& statistics, const Visit& visit) const {
     for (int64_t member = 0; member < members; ++member) {
-      Vector statistic = hn::Set(Floats(), initial);
+      Vector statistic = identity<kReduction>();
       int64_t i = 0;
+      if (kReduction == Reduction::Sum && length >= 32 * kLanes) {
+        // Few long lines share a bundle, so each needs several chains of its own.
+        std::array<Vector, 3> others = {statistic, statistic, statistic};
+        for (; i + 4 * kLanes <= length; i += 4 * kLanes) {
+          HWY_UNROLL(4)
+          for (int64_t chain = 0; chain < 4; ++chain) {
+            const int64_t place = i + chain * kLanes;
+            visit(chain == 3 ? statistic : others[chain], member, member * length + place, place, AllLanes{});
+          }
+        }
+        statistic = (statistic + others[0]) + (others[1] + others[2]);
+      }
       for (; i + kLanes <= length; i += kLanes) visit(statistic, member, member * length + i, i, AllLanes{});
       if (i < length) visit(statistic, member, member * length + i, i, FirstLanes{length - i});
       statistics[member] = statistic;
@@ -81,9 +98,9 @@ struct Columns {
   int64_t width;
   int64_t stride;
 
-  template <class Visit>
-  HWY_INLINE void pass(Statistics& statistics, float initial, const Visit& visit) const {
-    for (int64_t member = 0; member < members; ++member) statistics[member] = hn::Set(Floats(), initial);
+  template <Reduction kReduction = Reduction::Sum, class Visit>
+  HWY_INLINE void pass(Statistics& statistics, const Visit& visit) const {
+    for (int64_t member = 0; member < members; ++member) statistics[member] = identity<kReduction>();
     const int64_t whole = width / kLanes;
     for (int64_t i = 0; i < length; ++i) {
       for (int64_t member = 0; member < whole; ++member) {
@@ -108,13 +125,13 @@ template <bool kLog, class Walk>
 HWY_INLINE void softmax(Walk walk, const float* in, float* out) {
   const Floats d;
   Statistics peaks;
-  walk.pass(peaks, -math::kInfinity, [&](Vector& peak, int64_t, int64_t at, int64_t, auto lanes) HWY_ATTR {
-    peak = lanes.choose(hn::Max(peak, lanes.load(in + at)), peak);
-  });
+  walk.template pass<Reduction::Max>(
+      peaks, [&](Vector& peak, int64_t, int64_t at, int64_t, auto lanes)
+                 HWY_ATTR { peak = lanes.choose(hn::Max(peak, lanes.load(in + at)), peak); });
   for (int64_t member = 0; member < walk.members; ++member) peaks[member] = Walk::max(peaks[member]);
 
   Statistics totals;
-  walk.pass(totals, 0, [&](Vector& total, int64_t member, int64_t at, int64_t, auto lanes) HWY_ATTR {
+  walk.pass(totals, [&](Vector& total, int64_t member, int64_t at, int64_t, auto lanes) HWY_ATTR {
     const Vector power =
         math::exp_of_negative(lanes.choose(lanes.load(in + at) - peaks[member], hn::Zero(d)));
     total = lanes.choose(total + power, total);
@@ -126,7 +143,7 @@ HWY_INLINE void softmax(Walk walk, const float* in, float* out) {
   }
 
   Statistics unused;
-  walk.pass(unused, 0, [&](Vector&, int64_t member, int64_t at, int64_t, auto lanes) HWY_ATTR {
+  walk.pass(unused, [&](Vector&, int64_t member, int64_t at, int64_t, auto lanes) HWY_ATTR {
     lanes.store(
         kLog ? lanes.load(in + at) - peaks[member] - totals[member] : lanes.load(out + at) * totals[member],
         out + at);
@@ -143,7 +160,7 @@ HWY_INLINE void standardize(Walk walk, float epsilon, Operands operands) {
   if constexpr (kCenters) {
     // Summing differences from the first element keeps a large offset out of the rounding error.
     for (int64_t member = 0; member < walk.members; ++member) means[member] = walk.first(in, member);
-    walk.pass(totals, 0, [&](Vector& total, int64_t member, int64_t at, int64_t, auto lanes) HWY_ATTR {
+    walk.pass(totals, [&](Vector& total, int64_t member, int64_t at, int64_t, auto lanes) HWY_ATTR {
       total = lanes.choose(total + (lanes.load(in + at) - means[member]), total);
     });
     for (int64_t member = 0; member < walk.members; ++member) {
@@ -155,7 +172,7 @@ HWY_INLINE void standardize(Walk walk, float epsilon, Operands operands) {
   };
 
   Statistics factors;
-  walk.pass(factors, 0, [&](Vector& total, int64_t member, int64_t at, int64_t, auto lanes) HWY_ATTR {
+  walk.pass(factors, [&](Vector& total, int64_t member, int64_t at, int64_t, auto lanes) HWY_ATTR {
     const Vector x = deviation(member, at, lanes);
     total = lanes.choose(hn::MulAdd(x, x, total), total);
   });
@@ -165,7 +182,7 @@ HWY_INLINE void standardize(Walk walk, float epsilon, Operands operands) {
   }
 
   const auto finish = [&](const auto& affine) HWY_ATTR {
-    walk.pass(totals, 0, [&](Vector&, int64_t member, int64_t at, int64_t place, auto lanes) HWY_ATTR {
+    walk.pass(totals, [&](Vector&, int64_t member, int64_t at, int64_t place, auto lanes) HWY_ATTR {
       lanes.store(affine(deviation(member, at, lanes) * factors[member], place, lanes), operands.out + at);
     });
   };

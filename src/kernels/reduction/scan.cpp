@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <utility>
 
 #include "kernels/reduction/fold.h"
 
@@ -68,7 +69,12 @@ ScanFunction accumulate_function(Reduction reduction, DType dtype) {
   return dispatch_fold(reduction, dtype, []<class Fold, class T>() { return &accumulate<Fold, T>; });
 }
 
-ScanFunction find_extreme_function(Reduction reduction, DType dtype) {
+ScanFunction find_extreme_function(Reduction reduction, DType dtype, const Scan& scan) {
+  const bool fills_vectors = scan.lines.inner == 1 ? scan.lines.length >= 16 : scan.lines.inner >= 4;
+  if (dtype == DType::Float32 && fills_vectors && !scan.reverse &&
+      std::in_range<int32_t>(scan.lines.length)) {
+    return simd_find_extreme_function(reduction);
+  }
   return dispatch(kRealTypes | kBoolType, dtype, [&]<class T>() {
     return reduction == Reduction::Max ? &find_extreme<Reduction::Max, T> : &find_extreme<Reduction::Min, T>;
   });

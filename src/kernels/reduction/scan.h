@@ -22,6 +22,9 @@ ScanFunction accumulate_function(Reduction reduction, DType dtype);
 
 /// Writes, as an int64 for each line, where the scan first meets the `Max` or `Min`. NaN loses to any number.
 /// Lines must not be empty.
-ScanFunction find_extreme_function(Reduction reduction, DType dtype);
+ScanFunction find_extreme_function(Reduction reduction, DType dtype, const Scan& scan);
+
+/// The same for f32, from the near end of lines shorter than 2^31.
+ScanFunction simd_find_extreme_function(Reduction reduction);
 
 }  // namespace weir
