@@ -6,6 +6,7 @@
 
 #include "base/dispatch.h"
 #include "ops/elementwise.h"
+#include "ops/elementwise_primitives.h"
 #include "ops/primitive.h"
 
 namespace weir {
@@ -275,6 +276,14 @@ Expr as_indices(Expr x) {
 }
 
 Expr arange(Expr start, Expr stop, Expr step) {
+  // Positions after a growing cache are `past` up to `past + count`, of which the length is known.
+  if (stop.type().dtype == DType::Int64 && !start.is_constant() && is(stop, ElementOp::Add)) {
+    for (const int side : {0, 1}) {
+      if (stop.input(side) == start && stop.input(1 - side).is_constant()) {
+        return start + arange(like(start, 0), stop.input(1 - side), step);
+      }
+    }
+  }
   return start.builder().apply(prim::kArange, {start, stop, step});
 }
 

@@ -33,7 +33,7 @@ Expr along_axis(Expr vector, Expr x, int64_t axis) {
 
 Expr split_axis(Expr x, int64_t axis, int64_t outer, int64_t inner) {
   const int place = x.axis(axis);
-  const int64_t given = std::max(outer, inner);
+  const int64_t given = outer == -1 ? inner : outer;
   const int64_t size = x.dims()[place];
   check(given > 0 && (size == kUnknownDim || size % given == 0),
         "axis {} of {} cannot be divided into parts of {}", axis, x.type(), given);

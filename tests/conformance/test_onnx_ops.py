@@ -344,6 +344,10 @@ def quantization_cases():
     yield case("DequantizeLinear", 13, unsigned(2, 3, 4), positive(3), unsigned(3))
     yield case("DynamicQuantizeLinear", 11, real(4, 5), outputs=3)
     yield case("DynamicQuantizeLinear", 11, floats(0, 0), outputs=3)
+    extremes = np.full((2, 999), 255, np.uint8)
+    yield case("MatMulInteger", 10, extremes, extremes.T.copy())
+    yield case("ConvInteger", 10, unsigned(1, 140, 4, 4), unsigned(4, 70, 3, 3), group=2)
+    yield case("ConvInteger", 10, unsigned(1, 2, 310), unsigned(2, 2, 300))
     yield case("MatMulInteger", 10, unsigned(2, 3, 700), signed(700, 4), unsigned(), signed(4))
     yield case(
         "ConvInteger",

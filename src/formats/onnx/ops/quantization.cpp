@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <array>
 #include <cmath>
 
@@ -64,16 +65,56 @@ Expr per_row(Expr parameter) {
   return parameter.dim(0) == 1 ? as_scalar(parameter) : expand_dims(parameter, {1});
 }
 
-Expr integer_matmul(Expr a, Expr a_zero_point, Expr b, Expr b_zero_point) {
-  return matmul(centred(a, per_row(a_zero_point), DType::Int32), centred(b, b_zero_point, DType::Int32));
+/// This many products of centred 8-bit integers add up exactly in float32, whose kernels are the fast ones.
+constexpr int64_t kExactTerms = 256;
+constexpr int64_t kMaxParts = 256;
+
+/// The int32 sum of `part(begin, end)` over runs of `step` out of `count`.
+Expr sum_of_parts(int64_t count, int64_t step, FunctionRef<Expr(int64_t, int64_t)> part) {
+  Expr total = cast(ops::rint(part(0, step)), DType::Int32);
+  for (int64_t begin = step; begin < count; begin += step) {
+    total = total + cast(ops::rint(part(begin, begin + step)), DType::Int32);
+  }
+  return total;
 }
 
-/// Sums of products of 8-bit integers are exact in float64.
+Expr centred_bytes(Expr x, Expr zero_point) {
+  check(x.dtype() == DType::Int8 || x.dtype() == DType::UInt8, "expected 8-bit integers, but got {}",
+        x.type());
+  return centred(x, zero_point, DType::Float32);
+}
+
+Expr integer_matmul(Expr a, Expr a_zero_point, Expr b, Expr b_zero_point) {
+  a = centred_bytes(a, per_row(a_zero_point));
+  b = centred_bytes(b, b_zero_point);
+  const int depth_axis = b.axis(b.rank() > 1 ? -2 : 0);
+  const int64_t depth = b.dims()[depth_axis];
+  if (depth == kUnknownDim || depth > kExactTerms * kMaxParts) {
+    return cast(matmul(cast(a, DType::Float64), cast(b, DType::Float64)), DType::Int32);
+  }
+  assert_that(equal(dim_of(a, -1), dim_of(b, depth_axis)), ErrorCode::InvalidArgument,
+              "the operands differ in their inner dimension", {shape_of(a), shape_of(b)});
+  return sum_of_parts(depth, kExactTerms, [&](int64_t begin, int64_t end) {
+    return matmul(slice(a, -1, begin, end), slice(b, depth_axis, begin, end));
+  });
+}
+
 Expr integer_conv(const OpContext& op, Expr x, Expr x_zero_point, Expr w, Expr w_zero_point) {
-  const Expr y = conv_channels_first(centred(x, as_scalar(x_zero_point), DType::Float64),
-                                     centred(w, per_axis(w_zero_point, w, 0), DType::Float64), {},
-                                     window_attributes(op, w.rank() - 2), op.attr<int64_t>("group"));
-  return cast(y, DType::Int32);
+  x = centred_bytes(x, as_scalar(x_zero_point));
+  w = centred_bytes(w, per_axis(w_zero_point, w, 0));
+  const Window window = window_attributes(op, w.rank() - 2);
+  const auto groups = op.attr<int64_t>("group");
+  const int64_t channels = w.dim(1);
+  const int64_t step = kExactTerms / std::max<int64_t>(w.static_dims().sub(2, w.rank()).product(), 1);
+  if (channels >= step * kMaxParts) {
+    const Expr y = conv_channels_first(cast(x, DType::Float64), cast(w, DType::Float64), {}, window, groups);
+    return cast(y, DType::Int32);
+  }
+  const Expr grouped = split_axis(x, 1, groups, channels);
+  return sum_of_parts(channels, step, [&](int64_t begin, int64_t end) {
+    const Expr part = merge_axes(slice(grouped, 2, begin, end), 1, 3);
+    return conv_channels_first(part, slice(w, 1, begin, end), {}, window, groups);
+  });
 }
 
 /// From int32 sums to the levels of the result, whose scale and zero point are inputs 6 and 7.

@@ -106,7 +106,8 @@ Exprs lower_split(OpContext& op) {
     const Expr part = (total + (count - 1)) / count;
     sizes = clip(total - arange(op.builder().index(count)) * part, like(part, 0), part);
   }
-  if (!sizes) return split_evenly(x, axis, count);
+  if (!sizes && total.is_constant()) return split_evenly(x, axis, count);
+  if (!sizes) sizes = broadcast_to(total / count, Dims{count});
   check(sizes.dim(0) == count, "{} sizes do not fit {} outputs", sizes.dim(0), count);
   if (sizes.is_constant()) return split(x, axis, sizes.ints());
 
