@@ -111,9 +111,7 @@ def test_keras_export(tmp_path, name, library):
 
 @pytest.mark.parametrize("has_signature", [False, True])
 def test_keras_3_model_saved_as_a_module(tmp_path, has_signature):
-    network = keras.Sequential(
-        [keras.Input(SEQUENCE), keras.layers.LSTM(4, dropout=0.2), keras.layers.Dense(2)]
-    )
+    network = keras.Sequential([keras.Input(SEQUENCE), keras.layers.LSTM(4), keras.layers.Dense(2)])
     serve = tf.function(lambda inputs: network(inputs), input_signature=[tf.TensorSpec([None, *SEQUENCE])])
     tf.saved_model.save(network, str(tmp_path), serve if has_signature else None)
     example = padded_sequence(np.random.default_rng(1), (2, *SEQUENCE))

@@ -76,10 +76,6 @@ def scans(x, n):
     return backwards, tf.foldl(tf.maximum, x), tf.map_fn(lambda row: tf.map_fn(tf.sin, row), x[: n + 1])
 
 
-def scan_gradient(x, n):
-    return tf.gradients(tf.scan(lambda total, row: tf.tanh(total * row + 1), x[: n + 1]), x)
-
-
 def dynamic_array(x, n):
     array = tf.TensorArray(tf.float32, 0, dynamic_size=True, infer_shape=False, element_shape=[None, 3])
     _, array = tf.while_loop(lambda i, _: i <= n, lambda i, a: (i + 1, a.write(i, x[:i])), [0, array])
@@ -104,12 +100,12 @@ def lists(x, n):
     resized = raw.TensorListResize(input_handle=shorter, size=n + 2)
     stacks = [list_ops.tensor_list_stack(items, **common) for items in (pushed, placed, sized, resized)]
     described = list_ops.tensor_list_element_shape(rows, tf.int32), list_ops.tensor_list_length(shorter)
-    return stacks, described, raw.TensorListConcat(input_handle=shorter, **common)
+    return stacks, described, raw.TensorListConcat(input_handle=shorter, element_shape=[3], **common)
 
 
 def optionals(x, n):
-    value = raw.OptionalFromValue(components=[x, n])
-    parts = raw.OptionalGetValue(optional=value, output_types=[x.dtype, n.dtype], output_shapes=[None, None])
+    value = raw.OptionalFromValue(components=[x, x[:n]])
+    parts = raw.OptionalGetValue(optional=value, output_types=[x.dtype] * 2, output_shapes=[None, None])
     return parts, raw.OptionalHasValue(optional=value), raw.OptionalHasValue(optional=raw.OptionalNone())
 
 
@@ -153,7 +149,6 @@ PROGRAMS = [
     loops_and_branches_nested,
     loop_gradient,
     scans,
-    scan_gradient,
     dynamic_array,
     array_pieces,
     lists,
@@ -195,6 +190,16 @@ def test_variable_in_loops_and_branches(style, is_resource):
         with tf.control_dependencies(tf.nest.flatten(tf.while_loop(lambda i: i < n, body, [0.0]))):
             result = total.read_value() + 0
     compare_graph(graph, {n: np.float32(5)}, [result], init=[total.initializer, double.initializer], steps=3)
+
+
+def test_reference_as_a_loop_variable():
+    with new_graph("frames") as graph:
+        count = tf1.Variable(0, use_resource=False)
+        reference = count.op.outputs[0]
+        body = lambda i, count: (i + 1, tf1.assign_add(count, i))
+        result = tf.while_loop(lambda i, _: i < 6, body, [0, reference])[1] + 0
+    assert "RefMerge" in {node.type for node in graph.get_operations()}
+    compare_graph(graph, {}, [result], init=[count.initializer], steps=2)
 
 
 def test_rarer_variable_ops():

@@ -1,6 +1,7 @@
 """Writes TensorFlow's text graphs and checkpoints, for tests that run without TensorFlow."""
 
 import dataclasses
+import itertools
 import struct
 
 import numpy as np
@@ -142,13 +143,18 @@ def masked_checksum(data):
 
 def sorted_table(entries):
     file = b""
+    compressions = itertools.cycle([b"\0", b"\1"])
 
     def add_block(items):
         nonlocal file
         block = b"".join(b"\0" + varint(len(key)) + varint(len(value)) + key + value for key, value in items)
         block += struct.pack("<II", 0, 1)
+        # Every other block is in Snappy's format, as one literal.
+        compression = next(compressions)
+        if compression != b"\0":
+            block = varint(len(block)) + b"\xf4" + struct.pack("<H", len(block) - 1) + block
         handle = varint(len(file)) + varint(len(block))
-        file += block + b"\0" + masked_checksum(block + b"\0")
+        file += block + compression + masked_checksum(block + compression)
         return handle
 
     index = [(key, add_block([(key, value)])) for key, value in sorted(entries.items())]

@@ -9,9 +9,9 @@
 #include <vector>
 
 #include "base/check.h"
+#include "base/file.h"
 #include "base/layout.h"
 #include "formats/tensorflow/data_type.h"
-#include "formats/tensorflow/sorted_table.h"
 #include "formats/tensorflow/values.h"
 #include "formats/wire.h"
 #include "kernels/checksum.h"
@@ -174,12 +174,11 @@ struct Checkpoint::Entry {
 };
 
 Checkpoint::Checkpoint(std::string folder, std::string prefix)
-    : folder_(std::move(folder)),
-      prefix_(std::move(prefix)),
-      index_(read_file(path_inside(folder_, prefix_ + ".index"))) {
+    : folder_(std::move(folder)), prefix_(std::move(prefix)) {
   enum HeaderField : uint8_t { ShardCount = 1, IsBigEndian = 2 };
+  const SharedBytes index = read_file(path_inside(folder_, prefix_ + ".index"));
   try {
-    entries_ = read_sorted_table(index_.bytes);
+    entries_ = read_sorted_table(index.bytes);
     check(has(""), "the header is missing");
     const std::string_view header = entries_.at("");
     shard_count_ = wire::find_integer(header, ShardCount);

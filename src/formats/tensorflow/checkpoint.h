@@ -1,11 +1,11 @@
 #pragma once
 
 #include <cstdint>
-#include <map>
 #include <string>
 #include <string_view>
 
-#include "base/file.h"
+#include "formats/tensorflow/sorted_table.h"
+#include "weir/tensor.h"
 
 namespace weir::tensorflow {
 
@@ -30,8 +30,7 @@ class Checkpoint {
 
   std::string folder_;
   std::string prefix_;
-  SharedBytes index_;
-  std::map<std::string, std::string_view, std::less<>> entries_;
+  SortedTable entries_;
   int64_t shard_count_ = 0;
 };
 

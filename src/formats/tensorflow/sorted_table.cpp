@@ -1,5 +1,7 @@
 #include "formats/tensorflow/sorted_table.h"
 
+#include <snappy.h>
+
 #include <bit>
 #include <cstring>
 
@@ -17,7 +19,7 @@ constexpr uint64_t kMagicNumber = 0xdb4775248b80fb57;
 /// After each block: how it is compressed, and a checksum.
 constexpr size_t kTrailerBytes = 5;
 /// A key may repeat the start of the one before it, but a writer starts afresh every few keys.
-constexpr size_t kMaxKeyExpansion = 64;
+constexpr size_t kMaxKeyExpansion = 256;
 
 void expect(bool condition, std::string_view problem) {
   if (!condition) fail(ErrorCode::DataLoss, "the table is damaged: {}", problem);
@@ -30,16 +32,31 @@ T number_at(std::string_view bytes, size_t offset) {
   return value;
 }
 
-/// The block whose offset and size are at the front of `handle`.
-std::string_view read_block(std::string_view file, std::string_view handle) {
+std::string uncompress(std::string_view stored) {
+  std::string block;
+  // Checking first keeps a false length from being allocated.
+  expect(snappy::IsValidCompressedBuffer(stored.data(), stored.size()) &&
+             snappy::Uncompress(stored.data(), stored.size(), &block),
+         "a block cannot be uncompressed");
+  return block;
+}
+
+/// The block whose offset and size are at the front of `handle`. No byte of a file is in two blocks, so
+/// `unread` bounds the work.
+std::string read_block(std::string_view file, std::string_view handle, size_t& unread) {
+  enum Compression : uint8_t { None, Snappy };
   const uint64_t offset = wire::take_varint(handle);
   const uint64_t size = wire::take_varint(handle);
   expect(offset <= file.size() && size <= file.size() && size + kTrailerBytes <= file.size() - offset,
          "a block lies outside the file");
+  expect(size + kTrailerBytes <= unread, "blocks overlap");
+  unread -= size + kTrailerBytes;
   expect(mask_checksum(crc32c(file.substr(offset, size + 1))) == number_at<uint32_t>(file, offset + size + 1),
          "a block does not match its checksum");
-  if (file[offset + size] != 0) unsupported("a compressed checkpoint index");
-  return file.substr(offset, size);
+  const std::string_view stored = file.substr(offset, size);
+  const char compression = file[offset + size];
+  expect(compression == None || compression == Snappy, "a block is compressed in an unknown way");
+  return compression == Snappy ? uncompress(stored) : std::string(stored);
 }
 
 void for_each_entry(std::string_view block, FunctionRef<void(const std::string&, std::string_view)> visit) {
@@ -68,7 +85,7 @@ void for_each_entry(std::string_view block, FunctionRef<void(const std::string&,
 
 uint32_t mask_checksum(uint32_t crc) { return std::rotr(crc, 15) + 0xa282ead8; }
 
-std::map<std::string, std::string_view, std::less<>> read_sorted_table(std::string_view file) {
+SortedTable read_sorted_table(std::string_view file) {
   expect(file.size() >= kFooterBytes &&
              number_at<uint64_t>(file, file.size() - sizeof(uint64_t)) == kMagicNumber,
          "it is cut short or is of another format");
@@ -76,19 +93,17 @@ std::map<std::string, std::string_view, std::less<>> read_sorted_table(std::stri
   wire::take_varint(footer);  // The offset and size of a block of metadata, which checkpoints leave empty.
   wire::take_varint(footer);
 
-  std::map<std::string, std::string_view, std::less<>> entries;
-  size_t block_bytes = 0;
+  SortedTable entries;
+  size_t unread = file.size();
   size_t key_bytes = 0;
-  for_each_entry(read_block(file, footer), [&](const std::string& /*last_key*/, std::string_view handle) {
-    const std::string_view block = read_block(file, handle);
-    block_bytes += block.size() + kTrailerBytes;
-    expect(block_bytes <= file.size(), "blocks overlap");
-    for_each_entry(block, [&](const std::string& key, std::string_view value) {
-      key_bytes += key.size();
-      expect(key_bytes / kMaxKeyExpansion <= file.size(), "the keys are too long");
-      entries.emplace_hint(entries.end(), key, value);
-    });
-  });
+  for_each_entry(
+      read_block(file, footer, unread), [&](const std::string& /*last_key*/, std::string_view handle) {
+        for_each_entry(read_block(file, handle, unread), [&](const std::string& key, std::string_view value) {
+          key_bytes += key.size();
+          expect(key_bytes / kMaxKeyExpansion <= file.size(), "the keys are too long");
+          entries.emplace_hint(entries.end(), key, value);
+        });
+      });
   return entries;
 }
 

@@ -65,9 +65,12 @@ class Loop {
     }
     for (Node* enter : enters_) {
       borders_.insert(enter);
-      if (!enter->attributes.get_or("is_constant", false)) continue;
-      starts_.push_back(enter->input(0));
-      parameters_.push_back(enter->output());
+      if (enter->attributes.get_or("is_constant", false))
+        invariants_.emplace_back(enter->input(0), enter->output());
+    }
+    for (const auto& [outside, inside] : invariants_) {
+      starts_.push_back(outside);
+      parameters_.push_back(inside);
     }
     predicate_ = find_predicate();
   }
@@ -83,17 +86,18 @@ class Loop {
       check(!is_loop_switch(*node), "the condition of a loop depends on its own {}", *node);
       if (node->op != "Const" && node->op != "Identity") in_condition_.insert(node);
     }
-    const std::vector<Node*> body = ancestors(next_iterations_);
+    const std::vector<Node*> body = ancestors(trip_ends_);
     const std::vector<Node*> exit = ancestors(exits_);
 
     std::vector<Value> shared = shared_with(body, exit);
     std::vector<Value> verdict{predicate_};
     verdict.insert(verdict.end(), shared.begin(), shared.end());
     shared.insert(shared.end(), parameters_.begin(), parameters_.end());
-    const Attributes attributes{{"variable_count", std::ssize(next_iterations_)},
-                                {"cond", extract(condition, parameters_, verdict, roots, false)},
-                                {"body", extract(body, shared, outputs_of(next_iterations_), {}, true)},
-                                {"exit", extract(exit, shared, outputs_of(exits_), {}, false)}};
+    const Attributes attributes{
+        {"variable_count", std::ssize(next_iterations_)},
+        {"cond", extract(condition, parameters_, verdict, roots, false)},
+        {"body", extract(body, shared, outputs_of(next_iterations_), trip_ends_, true)},
+        {"exit", extract(exit, shared, outputs_of(exits_), {}, false)}};
 
     std::vector<Node*> awaited;
     for (const Node* enter : enters_) std::ranges::copy(enter->control_inputs(), std::back_inserter(awaited));
@@ -119,10 +123,22 @@ class Loop {
     const Node* enter = input_from("Enter");
     check(enter != nullptr && merge.input_count() == 2, "{} must join one Enter and one NextIteration",
           merge);
+    borders_.insert(&merge);
+    trip_ends_.push_back(next);
+    if (merge.op == "RefMerge" && gives_back(merge, next)) {
+      invariants_.emplace_back(enter->input(0), merge.output(0));
+      return;
+    }
     starts_.push_back(enter->input(0));
     parameters_.push_back(merge.output(0));
     next_iterations_.push_back(next);
-    borders_.insert(&merge);
+  }
+
+  /// Whether a trip ends with the reference that it began with. Ops on references pass on their first input.
+  bool gives_back(const Node& merge, const Node* next) const {
+    for (size_t steps = 0; next != nullptr && next != &merge && steps < nodes_.size(); ++steps)
+      next = next->input(0).node;
+    return next == &merge;
   }
 
   Value find_predicate() const {
@@ -198,7 +214,10 @@ class Loop {
   const std::vector<Node*>& nodes_;
   const std::vector<int>& depths_;
   std::vector<Node*> enters_;
+  /// Every NextIteration, and those whose values change.
+  std::vector<Node*> trip_ends_;
   std::vector<Node*> next_iterations_;
+  std::vector<std::pair<Value, Value>> invariants_;
   std::vector<Node*> exits_;
   /// The variables and then the invariants, as seen from outside and from inside.
   std::vector<Value> starts_;

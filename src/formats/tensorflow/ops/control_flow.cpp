@@ -92,6 +92,10 @@ Exprs expect_alive(OpContext& op) {
 
 Exprs frame_loop(OpContext& op) {
   const auto count = static_cast<size_t>(op.attr<int>("variable_count"));
+  Exprs initial = op.inputs().sub(0, count);
+  for (Expr& value : initial) {
+    if (value && value.type().dtype == DType::Reference) value = op.builder().read(value);
+  }
   const Exprs invariants = op.inputs().sub(count);
   const auto run = [&](std::string_view part, Exprs arguments) {
     arguments.append(invariants);
@@ -100,7 +104,7 @@ Exprs frame_loop(OpContext& op) {
   const auto body = [&](const Exprs& values) { return run("body", values); };
   if (op.attr<Subgraph>("cond")->outputs().size() == 1) {
     const auto goes_on = [&](const Exprs& values) { return run("cond", values)[0]; };
-    return run("exit", ops::while_loop(op.inputs().sub(0, count), goes_on, body));
+    return run("exit", ops::while_loop(initial, goes_on, body));
   }
   // The condition must run once a trip, so what it shares with the body is carried, after its verdict.
   const auto judged = [&](const Exprs& values) {
@@ -109,7 +113,7 @@ Exprs frame_loop(OpContext& op) {
     return carried;
   };
   const Exprs last = ops::while_loop(
-      judged(op.inputs().sub(0, count)), [](const Exprs& carried) { return carried[0]; },
+      judged(initial), [](const Exprs& carried) { return carried[0]; },
       [&](const Exprs& carried) { return judged(body(carried.sub(1))); });
   return run("exit", last.sub(1));
 }

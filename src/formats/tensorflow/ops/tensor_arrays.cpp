@@ -1,6 +1,5 @@
 // TensorArrays and stacks: cells that hold a list for one step. A "flow" only orders the ops that use one.
 
-#include <algorithm>
 #include <array>
 
 #include "formats/tensorflow/ops/families.h"
@@ -41,21 +40,8 @@ Exprs write(OpContext& op) { return store(op, ops::list_set(contents(op), op[1],
 
 Exprs gather(OpContext& op) { return ops::list_gather(contents(op), op[1], op.attr<Shape>("element_shape")); }
 
-/// Unstacking a tensor into a new array is written as a scatter to 0, 1, 2 and so on.
-bool fills_in_order(Expr list, Expr positions) {
-  const auto& type = list.type().list;
-  if (!type || !positions.is_constant() || positions.constant().size() != type->length) return false;
-  int64_t expected = 0;
-  return std::ranges::all_of(positions.ints(), [&](int64_t position) { return position == expected++; });
-}
-
 Exprs scatter(OpContext& op) {
-  const Expr list = contents(op);
-  const Shape& shape = op[2].shape();
-  if (fills_in_order(list, op[1]) && shape.rank() > 0 && shape[0] == list.type().list->length) {
-    return store(op, ops::list_unstack(op[2]));
-  }
-  return store(op, ops::list_scatter(list, op[1], op[2], may_grow(op)));
+  return store(op, ops::list_scatter(contents(op), op[1], op[2], may_grow(op)));
 }
 
 Exprs concat(OpContext& op) {
