@@ -12,6 +12,7 @@ import os
 import re
 import subprocess
 import sys
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -81,7 +82,7 @@ def main() -> int:
     typed = [file for file in python if not file.is_relative_to(ROOT / "tests")]
     module = [sys.executable, "-m"]
 
-    checks = {
+    checks: dict[str, Callable[[], bool]] = {
         "clang-format": lambda: passes(["clang-format-19", "--dry-run", "--Werror"], cpp),
         "ruff format": lambda: passes([*module, "ruff", "format", "--check", "--no-cache"], python),
         "ruff": lambda: passes([*module, "ruff", "check", "--no-cache"], python),

@@ -75,9 +75,8 @@ def main(weir: str, folder: Path) -> int:
     print(f"  voice.wav  {loudness(voice, top)}  what was said")
     print(f"  noisy.wav  {loudness(noisy, top)}  SNR {round(before, 1) + 0:4.1f} dB")
     print(f"  clean.wav  {loudness(clean, top)}  SNR {after:4.1f} dB\n")
-    print(
-        f"The noise fell by {after - before:.1f} dB. {SECONDS} s of audio took {elapsed * 1e3:.0f} ms, loading included."
-    )
+    print(f"The noise fell by {after - before:.1f} dB.", end=" ")
+    print(f"{SECONDS} s of audio took {elapsed * 1e3:.0f} ms, loading included.")
     print(f"Listen to the files in {folder}.")
     return 0
 

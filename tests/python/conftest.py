@@ -30,7 +30,7 @@ def corpus():
 
 @pytest.fixture
 def command(build, tmp_path):
-    """Runs `weir` in the test's folder. Returns its output, or after an expected failure its error message."""
+    """Runs `weir` in the test's folder. Returns its output, or the message of an expected failure."""
 
     def run(*arguments, status=0, stdin=b""):
         words = [build / "bin/weir", *map(str, arguments)]
