@@ -14,16 +14,26 @@ namespace {
 using Json = nlohmann::json;
 using Names = std::map<std::string, std::string>;
 
-Names names_at(const Json& description, const char* key) {
-  return description.contains(key) && !description[key].is_null() ? description[key].get<Names>() : Names();
+/// Without a fallback, the key must be there.
+template <class T>
+T field(const Json& description, const char* key, std::optional<T> fallback = {}) {
+  if (!description.contains(key) || description[key].is_null()) {
+    check(fallback.has_value(), "case.json has no value for '{}'", key);
+    return *fallback;
+  }
+  try {
+    return description[key].get<T>();
+  } catch (const Json::type_error& error) {
+    fail("case.json: '{}': {}", key, error.what());
+  }
 }
 
 RecordedCase assemble(const std::filesystem::path& folder, const Json& description, const TensorMap& arrays,
                       const LoadOptions& options) {
-  const Names inputs = names_at(description, "inputs");
-  const Names outputs = names_at(description, "outputs");
-  const Names state = names_at(description, "state");
-  const Names real_types = names_at(description, "dtypes");
+  const Names inputs = field<Names>(description, "inputs", Names());
+  const Names outputs = field<Names>(description, "outputs", Names());
+  const Names state = field<Names>(description, "state", Names());
+  const Names real_types = field<Names>(description, "dtypes", Names());
   const auto array = [&](int64_t step, const std::string& key) {
     const auto found = arrays.find(format("{}/{}", step, key));
     check(found != arrays.end(), "data.npz has no array '{}/{}'", step, key);
@@ -31,12 +41,11 @@ RecordedCase assemble(const std::filesystem::path& folder, const Json& descripti
     return is_bfloat16 ? to_float_type(found->second, DType::BFloat16) : found->second;
   };
 
-  RecordedCase recorded{.model = folder / description.at("model").get<std::string>(), .options = options};
-  recorded.tolerance = {description.at("rtol").get<double>(), description.at("atol").get<double>()};
-  if (const Json signature = description.value("signature", Json()); !signature.is_null()) {
-    recorded.options.signature = signature.get<std::string>();
-  }
-  recorded.options.init = description.value("init", std::vector<std::string>());
+  RecordedCase recorded{.model = folder / field<std::string>(description, "model"), .options = options};
+  recorded.tolerance = {field<double>(description, "rtol"), field<double>(description, "atol")};
+  const auto signature = field<std::string>(description, "signature", "");
+  if (!signature.empty()) recorded.options.signature = signature;
+  recorded.options.init = field(description, "init", std::optional(std::vector<std::string>()));
   for (const auto& [input, output] : state) recorded.options.state.push_back({input, output});
   auto& output_names = recorded.options.outputs.emplace();
   for (const auto& [name, key] : outputs) output_names.push_back(name);
@@ -50,7 +59,7 @@ RecordedCase assemble(const std::filesystem::path& folder, const Json& descripti
   }
 
   constexpr int64_t kMostSteps = 10'000'000;
-  const auto steps = description.at("steps").get<int64_t>();
+  const auto steps = field<int64_t>(description, "steps");
   check(steps > 0 && steps <= kMostSteps, "a case has 1 to {} steps, not {}", kMostSteps, steps);
   check(!outputs.empty(), "the case lists no output to compare");
   for (int64_t index = 0; index < steps; ++index) {
