@@ -1,6 +1,7 @@
 #include "base/file.h"
 
 #include <algorithm>
+#include <cctype>
 #include <cerrno>
 #include <cstdio>
 #include <filesystem>
@@ -38,11 +39,19 @@ Tensor SharedBytes::as_tensor(DType dtype, const Dims& shape) const {
   return Tensor::from_bytes(dtype, shape, bytes);
 }
 
-SharedBytes read_file(const std::string& path) { return read_file_part(path, 0, size_of_file(path)); }
+SharedBytes read_file(const std::string& path) {
+  SharedBytes file = read_file_part(path, 0, size_of_file(path));
+  if (file.bytes.starts_with("version https://git-lfs.")) {
+    fail(ErrorCode::DataLoss, "'{}' is a Git LFS pointer, not the file itself: run `git lfs pull`", path);
+  }
+  return file;
+}
 
 SharedBytes read_file_part(const std::string& path, int64_t offset, int64_t size) {
+  constexpr int64_t kLargestLfsPointer = 1024;
   const int64_t available = size_of_file(path);
   if (offset < 0 || size < 0 || offset > available - size) {
+    if (available < kLargestLfsPointer) read_file(path);  // It explains such a pointer.
     fail(ErrorCode::DataLoss, "'{}' has {} bytes, so it lacks the {} from offset {}", path, available, size,
          offset);
   }
@@ -55,6 +64,12 @@ SharedBytes read_file_part(const std::string& path, int64_t offset, int64_t size
     fail(ErrorCode::DataLoss, "cannot read {} bytes of '{}'", size, path);
   }
   return {{reinterpret_cast<const char*>(memory.get()), count}, memory};
+}
+
+std::string lower_case_extension(const std::string& path) {
+  std::string extension = fs::path(path).extension();
+  std::ranges::transform(extension, extension.begin(), [](unsigned char c) { return std::tolower(c); });
+  return extension;
 }
 
 std::string path_inside(const std::string& folder, std::string_view relative) {

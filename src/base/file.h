@@ -25,6 +25,9 @@ SharedBytes read_file(const std::string& path);
 /// `size` bytes from `offset` on, aligned as a tensor's are.
 SharedBytes read_file_part(const std::string& path, int64_t offset, int64_t size);
 
+/// ".onnx" for "Model.ONNX".
+std::string lower_case_extension(const std::string& path);
+
 /// `relative` joined to `folder`. Refuses a path that leaves the folder, by ".." or by a link.
 std::string path_inside(const std::string& folder, std::string_view relative);
 

@@ -10,6 +10,7 @@
 #include <cstring>
 
 #include "base/check.h"
+#include "base/file.h"
 
 namespace weir::cli {
 namespace {

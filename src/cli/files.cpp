@@ -3,8 +3,6 @@
 #include <fcntl.h>
 #include <unistd.h>
 
-#include <algorithm>
-#include <cctype>
 #include <cerrno>
 #include <csignal>
 #include <cstdio>
@@ -40,12 +38,6 @@ class SignalsHeld {
 };
 
 }  // namespace
-
-std::string lower_case_extension(const std::filesystem::path& path) {
-  std::string extension = path.extension();
-  std::ranges::transform(extension, extension.begin(), [](unsigned char c) { return std::tolower(c); });
-  return extension;
-}
 
 PendingFile::PendingFile(const std::filesystem::path& destination)
     : destination_(std::filesystem::weakly_canonical(destination)) {

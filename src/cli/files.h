@@ -7,9 +7,6 @@
 
 namespace weir::cli {
 
-/// ".wav" for "Talk.WAV".
-std::string lower_case_extension(const std::filesystem::path& path);
-
 /// A hidden file beside `destination` that takes its place on `commit`. If that never happens, even
 /// because of Ctrl-C, the hidden file is removed and the destination stays as it was.
 class PendingFile {

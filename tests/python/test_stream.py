@@ -197,3 +197,29 @@ def test_a_cache_starts_empty(model_file):
     path = model_file("g (float[?,2] x, float[?,2] h) => (float[?,2] next) { next = Concat<axis=0>(h, x) }")
     stream = weir.load(path, state={"h": "next"}, outputs=["next"]).stream()
     assert [len(stream.step({"x": ONES})["next"]) for _ in range(3)] == [1, 2, 3]
+
+
+LFS_POINTER = b"version https://git-lfs.github.com/spec/v1\noid sha256:" + b"0" * 64 + b"\nsize 1234\n"
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "advice"),
+    [
+        *[(name, LFS_POINTER, "git lfs pull") for name in ("a.onnx", "a.xml", "a.pb", "saved_model.pb")],
+        ("a.h5", b"\x89HDF\r\n\x1a\n", "Keras.*model.export"),
+        ("a.KERAS", b"PK\3\4", "Keras.*model.export"),
+        ("a.tflite", b"\x1c\0\0\0TFL3", "TensorFlow Lite"),
+        ("a.pt", b"PK\3\4", "torch.onnx.export"),
+    ],
+)
+def test_another_kind_of_file_gets_advice(tmp_path, name, content, advice):
+    (tmp_path / name).write_bytes(content)
+    with pytest.raises(weir.Error, match=advice):
+        weir.load(tmp_path / name)
+
+
+def test_paths_as_people_give_them(root, accumulator, tmp_path):
+    version = shutil.copytree(root / "examples/denoiser/saved_model", tmp_path / "mon modèle/2")
+    for path in (version, version.parent, version / "saved_model.pb", f"{version}/"):
+        assert weir.load(path).inputs[0].name == "noisy"
+    assert weir.load(accumulator.rename(tmp_path / "MODEL.ONNX")).inputs[0].name == "x"

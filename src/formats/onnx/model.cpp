@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/check.h"
+#include "base/file.h"
 #include "formats/onnx/fields.h"
 #include "formats/onnx/format.h"
 #include "formats/onnx/op_table.h"
@@ -34,7 +35,7 @@ Value find_value(const Graph& graph, std::string_view name) {
   return {};
 }
 
-bool is_onnx_file(const std::filesystem::path& path) { return path.extension() == ".onnx"; }
+bool is_onnx_file(const std::filesystem::path& path) { return lower_case_extension(path) == ".onnx"; }
 
 std::shared_ptr<ModelFile> read_model(const std::filesystem::path& path, const LoadOptions& /*options*/) {
   return std::make_shared<OnnxModel>(read_file(path), std::filesystem::absolute(path).parent_path());

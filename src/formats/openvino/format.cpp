@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/check.h"
+#include "base/file.h"
 #include "formats/openvino/opsets.h"
 #include "formats/openvino/reader.h"
 #include "formats/openvino/spelling.h"
@@ -55,7 +56,7 @@ class IrFile : public ModelFile {
 };
 
 bool recognizes(const std::filesystem::path& path) {
-  return path.extension() == ".xml" || path.extension() == ".XML";
+  return lower_case_extension(path) == ".xml";
 }
 
 std::shared_ptr<ModelFile> read(const std::filesystem::path& path, const LoadOptions& /*options*/) {

@@ -4,6 +4,7 @@
 #include <array>
 
 #include "base/check.h"
+#include "base/file.h"
 #include "formats/tensorflow/meta_graph.h"
 #include "formats/tensorflow/ops/families.h"
 #include "formats/tensorflow/text_format.h"
@@ -54,7 +55,7 @@ fs::path locate(const fs::path& path) {
       std::to_array<std::string_view>({".pb", ".pbtxt", ".prototxt", ".graphdef", ".meta"});
   if (fs::path found = saved_model_in(path); !found.empty()) return found;
   if (fs::path found = latest_version_in(path); !found.empty()) return found;
-  if (std::ranges::count(kExtensions, path.extension().string()) != 0) return path;
+  if (std::ranges::count(kExtensions, lower_case_extension(path)) != 0) return path;
   const fs::path meta = path.string() + ".meta";
   return is_file(meta) ? meta : fs::path();
 }
@@ -62,7 +63,7 @@ fs::path locate(const fs::path& path) {
 /// Frozen graphs are often named like SavedModels, so the first field decides where it can.
 std::string_view message_type(const fs::path& path, std::string_view bytes) {
   if (is_text(bytes)) return text_message_type(bytes);
-  if (path.extension() == ".meta") return "MetaGraphDef";
+  if (lower_case_extension(path) == ".meta") return "MetaGraphDef";
   constexpr char kSchemaVersionTag = 0x08;
   constexpr char kMetaGraphsTag = 0x12;
   const bool is_saved_model = bytes.starts_with(kSchemaVersionTag) ||
