@@ -47,7 +47,8 @@ class OnnxRuntimeEngine : public Engine {
     }
     for (const cli::RecordedCase::Step& step : recorded.steps) {
       std::vector<Ort::Value>& values = steps_.emplace_back();
-      for (const std::string& name : *recorded.options.inputs) values.push_back(to_value(step.inputs.at(name)));
+      for (const std::string& name : *recorded.options.inputs)
+        values.push_back(to_value(step.inputs.at(name)));
     }
     inputs_.resize(input_names_.size());
     for (size_t i = 0; i < output_names_.size(); ++i) {
@@ -64,8 +65,8 @@ class OnnxRuntimeEngine : public Engine {
       for (Ort::Value& value : spare_) value = Ort::Value(nullptr);
     }
     // An Ort::Value is a pointer and nothing more, which the C++ API itself relies on.
-    Ort::ThrowOnError(Ort::GetApi().Run(session_, nullptr, input_names_.data(), inputs_.data(), inputs_.size(),
-                                        output_names_.data(), output_names_.size(),
+    Ort::ThrowOnError(Ort::GetApi().Run(session_, nullptr, input_names_.data(), inputs_.data(),
+                                        inputs_.size(), output_names_.data(), output_names_.size(),
                                         reinterpret_cast<OrtValue**>(spare_.data())));
     latest_.swap(spare_);
     auto input = state_inputs();

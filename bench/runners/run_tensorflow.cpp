@@ -17,8 +17,10 @@ namespace {
 template <class T>
 using Owned = std::unique_ptr<T, void (*)(T*)>;
 
-const std::map<DType, TF_DataType> kTypes = {
-    {DType::Float32, TF_FLOAT}, {DType::Int32, TF_INT32}, {DType::Int64, TF_INT64}, {DType::String, TF_STRING}};
+const std::map<DType, TF_DataType> kTypes = {{DType::Float32, TF_FLOAT},
+                                             {DType::Int32, TF_INT32},
+                                             {DType::Int64, TF_INT64},
+                                             {DType::String, TF_STRING}};
 
 /// A ConfigProto that runs ops on the caller's thread.
 std::string session_config(const Settings& settings) {
@@ -67,7 +69,8 @@ Tensor from_tensorflow(const TF_Tensor* tensor) {
   if (TF_TensorType(tensor) == TF_FLOAT) return Tensor::wrap(DType::Float32, shape, TF_TensorData(tensor));
   check(TF_TensorType(tensor) == TF_STRING, "an output is neither float32 nor string");
   std::vector<std::string> strings;
-  for (const TF_TString& element : std::span(static_cast<TF_TString*>(TF_TensorData(tensor)), shape.product())) {
+  for (const TF_TString& element :
+       std::span(static_cast<TF_TString*>(TF_TensorData(tensor)), shape.product())) {
     strings.emplace_back(TF_StringGetDataPointer(&element), TF_StringGetSize(&element));
   }
   return Tensor::from_strings(shape, strings);
@@ -88,7 +91,8 @@ class TensorFlowEngine : public Engine {
     results_.resize(fetches_.size());
     for (const cli::RecordedCase::Step& step : recorded.steps) {
       std::vector<TF_Tensor*>& values = steps_.emplace_back();
-      for (const std::string& name : *recorded.options.inputs) values.push_back(to_tensorflow(step.inputs.at(name)));
+      for (const std::string& name : *recorded.options.inputs)
+        values.push_back(to_tensorflow(step.inputs.at(name)));
     }
   }
 
@@ -125,7 +129,8 @@ class TensorFlowEngine : public Engine {
     } else {
       const SharedBytes file = read_file(model);
       const TF_Buffer graph_def{file.bytes.data(), file.bytes.size(), nullptr};
-      const Owned<TF_ImportGraphDefOptions> defaults(TF_NewImportGraphDefOptions(), TF_DeleteImportGraphDefOptions);
+      const Owned<TF_ImportGraphDefOptions> defaults(TF_NewImportGraphDefOptions(),
+                                                     TF_DeleteImportGraphDefOptions);
       TF_GraphImportGraphDef(graph_.get(), &graph_def, defaults.get(), status_.get());
       expect_success();
       session_ = TF_NewSession(graph_.get(), options.get(), status_.get());
@@ -137,7 +142,8 @@ class TensorFlowEngine : public Engine {
   TF_Output find(std::string name, int side) const {
     constexpr int kSignatures = 5;
     if (signature_) {
-      const protozero::pbf_reader meta_graph(static_cast<const char*>(meta_graph_->data), meta_graph_->length);
+      const protozero::pbf_reader meta_graph(static_cast<const char*>(meta_graph_->data),
+                                             meta_graph_->length);
       protozero::pbf_reader info = map_value(map_value(meta_graph, kSignatures, *signature_), side, name);
       check(info.next(1), "'{}' is not a plain tensor", name);
       name = info.get_string();

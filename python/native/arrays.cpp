@@ -83,7 +83,8 @@ nb::object array_from(nb::handle value, PyArray_Descr* descriptor, int requireme
   PyObject* array = PyArray_FromAny(value.ptr(), descriptor, 0, 0, requirements, nullptr);
   if (array != nullptr) return nb::steal(array);
   const nb::python_error error;
-  if (error.matches(PyExc_ValueError) || error.matches(PyExc_TypeError) || error.matches(PyExc_OverflowError)) {
+  if (error.matches(PyExc_ValueError) || error.matches(PyExc_TypeError) ||
+      error.matches(PyExc_OverflowError)) {
     fail("{}", nb::str(error.value()).c_str());
   }
   throw nb::python_error(error);
@@ -97,7 +98,8 @@ std::string bytes_of(nb::handle element) {
 
 Tensor strings_from(nb::handle value) {
   const nb::object array = array_from(value, descriptor_of(DType::String), NPY_ARRAY_CARRAY_RO);
-  const std::span elements(static_cast<PyObject**>(PyArray_DATA(as_array(array))), PyArray_SIZE(as_array(array)));
+  const std::span elements(static_cast<PyObject**>(PyArray_DATA(as_array(array))),
+                           PyArray_SIZE(as_array(array)));
   std::vector<std::string> strings;
   for (PyObject* element : elements) strings.push_back(bytes_of(element == nullptr ? Py_None : element));
   return Tensor::from_strings(shape_of(as_array(array)), strings);
@@ -112,7 +114,8 @@ int generality(DType dtype) {
 }
 
 nb::object numbers_from(nb::handle value, DType wanted) {
-  if (PyLong_CheckExact(value.ptr()) && wanted != DType::Bool) return array_from(value, descriptor_of(wanted));
+  if (PyLong_CheckExact(value.ptr()) && wanted != DType::Bool)
+    return array_from(value, descriptor_of(wanted));
   nb::object natural = array_from(value, nullptr);
   const DType dtype = dtype_of(as_array(natural));
   if (dtype == wanted) return natural;
@@ -212,7 +215,8 @@ nb::object to_python(Tensor tensor) {
     return array;
   }
   nb::object array = new_array(tensor, tensor.data());
-  nb::capsule owner(new Tensor(std::move(tensor)), [](void* held) noexcept { delete static_cast<Tensor*>(held); });
+  nb::capsule owner(new Tensor(std::move(tensor)),
+                    [](void* held) noexcept { delete static_cast<Tensor*>(held); });
   if (PyArray_SetBaseObject(as_array(array), owner.release().ptr()) < 0) throw nb::python_error();
   return array;
 }

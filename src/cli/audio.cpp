@@ -50,7 +50,8 @@ int format_named(std::span<const NamedFormat> formats, std::string_view name) {
 }
 
 bool is_plain(int encoding) {
-  return std::ranges::count(kRawEncodings, encoding, &NamedFormat::format) > 0 || encoding == SF_FORMAT_DOUBLE;
+  return std::ranges::count(kRawEncodings, encoding, &NamedFormat::format) > 0 ||
+         encoding == SF_FORMAT_DOUBLE;
 }
 
 /// The source's encoding where the container can hold it, else the nearest that it can.

@@ -57,7 +57,8 @@ bool passes_in_own_process(const fs::path& folder, const CheckOptions& options) 
     _exit(passes(folder, options.load) ? 0 : 1);
   }
   int status = 0;
-  if (waitpid(child, &status, 0) != child) fail(ErrorCode::Internal, "lost a process: {}", std::strerror(errno));
+  if (waitpid(child, &status, 0) != child)
+    fail(ErrorCode::Internal, "lost a process: {}", std::strerror(errno));
   if (WIFSIGNALED(status)) {
     report_failure(folder, WTERMSIG(status) == SIGALRM
                                ? format("not finished after {} s", options.timeout_seconds)

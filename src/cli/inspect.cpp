@@ -22,7 +22,8 @@ Json shape_json(const Shape& shape) {
 Json ports_json(const std::vector<Port>& ports) {
   Json list = Json::array();
   for (const Port& port : ports) {
-    list.push_back({{"name", port.name}, {"dtype", to_string(port.dtype)}, {"shape", shape_json(port.shape)}});
+    list.push_back(
+        {{"name", port.name}, {"dtype", to_string(port.dtype)}, {"shape", shape_json(port.shape)}});
   }
   return list;
 }
@@ -86,7 +87,8 @@ void print_text(const ModelSummary& summary) {
   print_ports("Outputs", summary.outputs);
   print_ports("State", summary.state);
   Table pairs;
-  for (const auto& [input, output] : summary.likely_state) pairs.push_back({format("--state {}={}", input, output)});
+  for (const auto& [input, output] : summary.likely_state)
+    pairs.push_back({format("--state {}={}", input, output)});
   print_section("Looks like state, which is carried from step to step only if you ask", pairs, "<");
   Table ops;
   for (const auto& [op, count] : summary.ops) ops.push_back({to_text(count), op});

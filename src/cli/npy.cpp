@@ -204,7 +204,8 @@ PendingFile& NpyWriter::finish() {
   if (dtype_ != DType::String) {
     const auto* type = std::ranges::find(kTypeCodes, dtype_, &TypeCode::dtype);
     check(type != kTypeCodes.end(), "there is nothing to write");
-    file_.overwrite_start(header_for(format("{}{}", element_size(dtype_) == 1 ? "|" : "<", type->code), shape_));
+    file_.overwrite_start(
+        header_for(format("{}{}", element_size(dtype_) == 1 ? "|" : "<", type->code), shape_));
     return file_;
   }
   size_t width = 1;

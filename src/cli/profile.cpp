@@ -24,7 +24,8 @@ struct Cost {
 using CostsByLabels = std::vector<std::pair<Labels, Cost>>;
 
 /// Costliest first.
-CostsByLabels median_costs(const std::vector<StepProfile>& steps, FunctionRef<Labels(const CallProfile&)> labels) {
+CostsByLabels median_costs(const std::vector<StepProfile>& steps,
+                           FunctionRef<Labels(const CallProfile&)> labels) {
   std::map<Labels, std::vector<Cost>> costs;
   for (size_t step = 0; step < steps.size(); ++step) {
     for (const CallProfile& call : steps[step]) {

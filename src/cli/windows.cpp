@@ -53,7 +53,8 @@ AudioWindows::AudioWindows(const std::string& path, const AudioOptions& options,
       shape_(window_shape(port, window)),
       hop_(hop > 0 ? hop : shape_.product()) {
   check(is_float(dtype_) || dtype_ == DType::Int16, "audio cannot be given as {}", dtype_);
-  check_usage(hop_ <= shape_.product(), "the hop ({}) is longer than the window ({})", hop_, shape_.product());
+  check_usage(hop_ <= shape_.product(), "the hop ({}) is longer than the window ({})", hop_,
+              shape_.product());
   channels_.assign(reader_.format().channels, std::vector<float>(shape_.product() - hop_));
 }
 
@@ -67,7 +68,8 @@ void AudioWindows::advance(int64_t steps) {
     std::vector<float>& channel = channels_[index];
     channel.erase(channel.begin(), channel.end() - overlap);
     channel.resize(overlap + steps * hop_);
-    for (int64_t frame = 0; frame < frames; ++frame) channel[overlap + frame] = samples[frame * count + index];
+    for (int64_t frame = 0; frame < frames; ++frame)
+      channel[overlap + frame] = samples[frame * count + index];
   }
 }
 
