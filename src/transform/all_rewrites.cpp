@@ -22,6 +22,7 @@ const std::vector<Rewrite>& all_rewrites() {
       {"center_before_scaling", Stage::Recognize, rewrites::center_before_scaling},
       {"recognize_normalization", Stage::Recognize, rewrites::recognize_normalization},
       {"recognize_softmax", Stage::Recognize, rewrites::recognize_softmax},
+      {"recognize_attention", Stage::Recognize, rewrites::recognize_attention},
       {"recognize_fourier_basis", Stage::Recognize, rewrites::recognize_fourier_basis},
       {"recognize_lstm_cell", Stage::Recognize, rewrites::recognize_lstm_cell},
       {"recognize_gru_cell", Stage::Recognize, rewrites::recognize_gru_cell},

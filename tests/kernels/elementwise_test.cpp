@@ -87,6 +87,7 @@ TEST_P(Elementwise, ProgramsRunOnAnyLayoutAndWriteNothingElse) {
     }
     expect_program_works(shape, random);
   }
+  for (int trial = 0; trial < 100; ++trial) expect_program_works({70, 2}, random);
   expect_program_works({3, 500, 40}, random);
 }
 

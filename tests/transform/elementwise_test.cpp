@@ -15,6 +15,7 @@
 namespace weir {
 namespace {
 
+using testing::AllOf;
 using testing::Contains;
 using testing::ElementsAre;
 using testing::Not;
@@ -67,7 +68,9 @@ Expr variance(Expr x, const Dims& axes) { return mean(square(x - mean(x, axes, t
 
 TEST(Normalizations, EachSpellingBecomesOneOp) {
   const std::vector<Unary> spellings = {
-      [](Expr x) { return (x - mean(x, {1, 2}, true)) / sqrt(variance(x, {1, 2}) + 0.1) * weights(x, {5}); },
+      [](Expr x) {
+        return (x - mean(x, {1, 2}, true)) / sqrt(relu(variance(x, {1, 2}) + 0.1)) * weights(x, {5});
+      },
       [](Expr x) {
         const Expr scale = rsqrt(variance(x, {2}) + 0.1) * weights(x, {5});
         return x * scale + (weights(x, {5}, 8) - mean(x, {2}, true) * scale);
@@ -101,6 +104,28 @@ TEST(Normalizations, SoftmaxIsRecognized) {
     return powers / expand_dims(sum(powers, {1}), {1});
   };
   EXPECT_THAT(kernels_of(spelled), ElementsAre("Softmax"));
+}
+
+TEST(Attention, EachScaleAndMaskJoinsOneKernel) {
+  const std::vector<std::function<Expr(Expr, Expr)>> scorings = {
+      [](Expr scores, Expr /*mask*/) { return scores; },
+      [](Expr scores, Expr mask) { return mask + scores / 3.0; },
+      [](Expr scores, Expr mask) { return where(less(mask, like(mask, 2)), scores * 0.5, like(mask, -1e9)); },
+      [](Expr scores, Expr mask) { return where(less(mask, like(mask, 0)), like(mask, -4), scores); }};
+  // Queries, keys, values and mask: plain, in several blocks, with shared keys, and with a mask that adds
+  // rows.
+  const std::vector<std::vector<Dims>> cases = {{{2, 3, 5, 4}, {2, 3, 7, 4}, {2, 3, 7, 6}, {2, 1, 1, 7}},
+                                                {{2, 100, 8}, {2, 301, 8}, {2, 301, 3}, {100, 301}},
+                                                {{2, 4, 1, 8}, {2, 1, 9, 8}, {2, 1, 9, 8}, {4, 1, 9}},
+                                                {{1, 4}, {6, 4}, {2, 6, 5}, {3, 1}}};
+  for (const auto& scoring : scorings) {
+    const auto attend = [&](const Exprs& in) {
+      return matmul(softmax(scoring(matmul(in[0] * 0.5, matrix_transpose(in[1] * 0.25)), in[3]), -1), in[2]);
+    };
+    for (const std::vector<Dims>& shapes : cases) {
+      EXPECT_THAT(rewritten(shapes, attend), AllOf(Contains("Attention"), Not(Contains("Multiply"))));
+    }
+  }
 }
 
 TEST(ComplexArithmetic, PolarFormIsOneKernelOnReals) {

@@ -88,11 +88,41 @@ void copy_transposed(const uint32_t* from, int64_t from_column, uint32_t* to, in
   }
 }
 
+/// Repeats the first `period` elements up to `count`.
+void repeat(uint32_t* elements, int64_t period, int64_t count) {
+  for (int64_t filled = period; filled < count; filled *= 2) {
+    std::memcpy(elements + filled, elements, HWY_MIN(filled, count - filled) * sizeof(uint32_t));
+  }
+}
+
+/// Writes each element twice, as a real factor of complex numbers needs. Returns how many it has done.
+template <class D>
+int64_t copy_twice(const uint32_t* from, uint32_t* to, int64_t count) {
+  int64_t i = 0;
+  for (; i + kLanesOf<D> <= count; i += kLanesOf<D>) {
+    const auto elements = hn::LoadU(D(), from + i);
+    hn::StoreInterleaved2(elements, elements, D(), to + 2 * i);
+  }
+  return i;
+}
+
 void copy_words(const void* from, TileStrides from_strides, void* to, TileStrides to_strides, int64_t rows,
                 int64_t columns) {
   using D = hn::ScalableTag<uint32_t>;
   const auto* source = static_cast<const uint32_t*>(from);
   auto* target = static_cast<uint32_t*>(to);
+  if (to_strides.column == 1 && to_strides.row == columns && rows > 32 && columns < 8) {
+    if (from_strides.row == 0) {
+      copy_elements<4>(from, from_strides, to, to_strides, 8, columns);
+      return repeat(target, 8 * columns, rows * columns);
+    }
+    if (columns == 2 && from_strides.row == 1 && from_strides.column == 0) {
+      const int64_t done = copy_twice<D>(source, target, rows);
+      source += done;
+      target += 2 * done;
+      rows -= done;
+    }
+  }
   if (to_strides.column == 1 && columns > 1) {
     switch (from_strides.column) {
       case 0:

@@ -23,6 +23,8 @@ Exprs center_before_scaling(Expr root);
 /// Layer, instance and RMS normalisation.
 Exprs recognize_normalization(Expr root);
 Exprs recognize_softmax(Expr root);
+/// A product, any scale and mask, a softmax and a second product.
+Exprs recognize_attention(Expr root);
 /// A convolution or product whose weights are a windowed Fourier basis.
 Exprs recognize_fourier_basis(Expr root);
 

@@ -17,6 +17,12 @@ Expr unreshaped(Expr x) {
   return x;
 }
 
+/// Files clip a variance at zero, where only rounding could have taken it below.
+Expr unguarded(Expr x) {
+  x = unreshaped(x);
+  return activation_of(x) == Activation::relu() ? unreshaped(x.input(0)) : x;
+}
+
 /// A reduction of `source` over `axes`.
 struct Statistic {
   Expr source;
@@ -65,8 +71,7 @@ std::optional<Statistic> mean_square_of(Expr x) {
 
 /// The mean square deviation, or the mean square less the squared mean.
 std::optional<Statistic> variance_of(Expr x) {
-  x = unreshaped(x);
-  if (activation_of(x) == Activation::relu()) x = unreshaped(x.input(0));
+  x = unguarded(x);
   if (const auto squares = mean_square_of(x)) {
     const auto mean = centered_on(squares->source);
     return mean && mean->axes == squares->axes ? mean : std::nullopt;
@@ -83,7 +88,7 @@ bool is_run(const Dims& axes) { return axes.back() - axes[0] == axes.size() - 1;
 /// else.
 Expr normalized(Expr data, Expr spread, Op root_op) {
   if (!is(unreshaped(spread), root_op)) return {};
-  const Expr radicand = unreshaped(unreshaped(spread).input(0));
+  const Expr radicand = unguarded(unreshaped(spread).input(0));
   Expr variance = radicand;
   double epsilon = 0;
   for (const int side : {0, 1}) {
@@ -96,7 +101,7 @@ Expr normalized(Expr data, Expr spread, Op root_op) {
   const bool centers = statistic && variance_of(variance) == statistic;
   if (!centers) statistic = mean_square_of(variance);
   if (!statistic || (!centers && statistic->source != data)) return {};
-  if (!is_run(statistic->axes) || !lines_up(spread, *statistic)) return {};
+  if (epsilon < 0 || !is_run(statistic->axes) || !lines_up(spread, *statistic)) return {};
   return data.builder().apply(prim::kNormalize, statistic->source,
                               {{"axes", statistic->axes}, {"epsilon", epsilon}, {"centers", centers}});
 }

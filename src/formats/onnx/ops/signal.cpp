@@ -11,12 +11,13 @@ namespace {
 Expr from_parts(Expr x) {
   const int64_t parts = x.dim(-1);
   check(parts == 1 || parts == 2, "the last axis must have size 1 or 2, but the input is {}", x.type());
-  const Exprs both = unstack(widened(x), -1, parts);
-  return parts == 1 ? both[0] : complex(both[0], both[1]);
+  if (parts == 1) return squeeze(widened(x), {-1});
+  return bitcast(widened(x), x.dtype() == DType::Float64 ? DType::Complex128 : DType::Complex64);
 }
 
 Expr to_parts(Expr x, DType dtype) {
-  return cast(is_complex(x.dtype()) ? stack({real(x), imag(x)}, -1) : expand_dims(x, {-1}), dtype);
+  const DType part = x.dtype() == DType::Complex128 ? DType::Float64 : DType::Float32;
+  return cast(is_complex(x.dtype()) ? bitcast(x, part) : expand_dims(x, {-1}), dtype);
 }
 
 Expr as_complex(Expr x) { return is_complex(x.dtype()) ? x : complex(x, like(x, 0)); }
