@@ -10,6 +10,7 @@
 #include <utility>
 #include <vector>
 
+#include "weir/error.h"
 #include "weir/export.h"
 #include "weir/tensor.h"
 
@@ -57,6 +58,12 @@ struct CallProfile {
   double flops = 0;
 };
 
+/// What one stream got from `Model::step_many`: its outputs, or the error that it met.
+struct StepResult {
+  TensorMap outputs;
+  std::optional<Error> error;
+};
+
 class Stream;
 
 /// Weights and compiled plans. Cheap to copy, and safe to share among threads.
@@ -72,6 +79,18 @@ class WEIR_API Model {
 
   /// A new stream in the initial state. It keeps the model alive.
   Stream stream() const;
+
+  /// Steps any of this model's streams, each at most once, sharing each pass over the weights among those
+  /// whose shapes agree. Each gets what it would get alone, up to rounding, whatever happens to the others.
+  std::vector<StepResult> step_many(std::span<Stream* const> streams,
+                                    std::span<const TensorMap> inputs) const;
+
+  /// The same by index, with a row for each stream along a new first axis of each input and output. An input
+  /// of its declared rank, with no such axis, serves all streams. Outputs are reused as in `Stream::step`.
+  /// Returns each stream's error, if it met one; its rows are then zero.
+  std::vector<std::optional<Error>> step_many(std::span<Stream* const> streams,
+                                              std::span<const Tensor> inputs,
+                                              std::span<Tensor> outputs) const;
 
   class Impl;
   explicit Model(std::shared_ptr<Impl> impl) : impl_(std::move(impl)) {}
@@ -103,17 +122,37 @@ class WEIR_API Stream {
   /// After `prepare` on the same thread, a fixed-shape step does not allocate, lock or call the system.
   void step(std::span<const Tensor> inputs, std::span<Tensor> outputs);
 
+  /// Many steps, stacked along a new first axis of each input and output. An input of its declared rank, with
+  /// no such axis, serves all steps. Work that does not depend on the state is done for many steps at once.
+  /// If it throws, the state is as it was before the first of them.
+  TensorMap run(const TensorMap& inputs);
+  void run(std::span<const Tensor> inputs, std::span<Tensor> outputs);
+
+  /// Nothing if a prepared step on such inputs neither allocates, locks nor calls the system. Otherwise the
+  /// reason, which names the node.
+  std::optional<std::string> real_time_obstacle(std::span<const Tensor> inputs);
+
   /// One step, with each kernel call timed.
   std::vector<CallProfile> profile(std::span<const Tensor> inputs);
 
   /// A copy of a variable's value. Null if it has none yet.
   Tensor state(std::string_view name) const;
   void set_state(std::string_view name, const Tensor& value);
-  /// Returns every variable to its initial value.
+  /// Returns every variable, or one, to its initial value. Allocates only where a shape changes.
   void reset();
+  void reset(std::string_view name);
+
+  /// Another stream in the same state.
+  Stream clone() const;
+  /// The state as bytes that any stream of the same model can `restore`, on any machine.
+  std::string snapshot() const;
+  /// Refuses a damaged snapshot, or another model's, and then leaves the stream as it was. Allocates only
+  /// where a shape changes.
+  void restore(std::string_view snapshot);
+
+  class Impl;
 
  private:
-  class Impl;
   std::unique_ptr<Impl> impl_;
 };
 

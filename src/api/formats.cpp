@@ -34,7 +34,10 @@ void refuse_foreign_model(const std::string& extension) {
 
 std::shared_ptr<ModelFile> read_model_file(const std::filesystem::path& path, const LoadOptions& options) {
   for (const Format* format : all_formats()) {
-    if (format->recognizes(path)) return format->read(path, options);
+    if (!format->recognizes(path)) continue;
+    std::shared_ptr<ModelFile> file = format->read(path, options);
+    file->name = (path.has_filename() ? path : path.parent_path()).filename();
+    return file;
   }
   std::error_code error;
   if (!std::filesystem::exists(path, error)) fail(ErrorCode::NotFound, "there is no such file or folder");

@@ -14,7 +14,7 @@ ModelSummary summarize(const Interface& interface) {
       .format = interface.file->format,
       .inputs = ports_of(interface.inputs),
       .outputs = ports_of(interface.outputs),
-      .state = interface.listed_state(),
+      .state = interface.state_ports(false),
       .weight_count = interface.needs.constant_elements,
       .weight_bytes = interface.needs.constant_bytes,
       .ops = interface.needs.ops,

@@ -114,11 +114,12 @@ Interface::Interface(std::shared_ptr<ModelFile> model_file, const LoadOptions& o
   std::ranges::stable_sort(state_variables, {}, &Variable::is_hidden);
 }
 
-std::vector<Port> Interface::listed_state() const {
+std::vector<Port> Interface::state_ports(bool with_hidden) const {
   std::vector<Port> ports;
   for (const Pair& pair : pairs) ports.push_back(pair.input.port);
   for (const Variable* variable : state_variables) {
-    if (!variable->is_hidden) ports.push_back({variable->id, variable->dtype, variable->shape});
+    if (with_hidden || !variable->is_hidden)
+      ports.push_back({variable->id, variable->dtype, variable->shape});
   }
   return ports;
 }

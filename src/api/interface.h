@@ -17,8 +17,8 @@ struct Interface {
 
   Interface(std::shared_ptr<ModelFile> model_file, const LoadOptions& options);
 
-  /// Each pair, then each variable that a step may write. Hidden ones are left out.
-  std::vector<Port> listed_state() const;
+  /// Each pair, then each variable that a step may write.
+  std::vector<Port> state_ports(bool with_hidden) const;
   /// Refuses a tensor that the file does not allow for `input`.
   static void check_input(const Endpoint& input, const Tensor& value, std::string_view what);
 

@@ -5,6 +5,7 @@
 #include "api/formats.h"
 #include "api/model_impl.h"
 #include "base/check.h"
+#include "kernels/checksum.h"
 #include "transform/driver.h"
 #include "transform/rewrite.h"
 
@@ -58,7 +59,8 @@ Model::Impl::Impl(Interface chosen, const LoadOptions& options)
     : interface(std::move(chosen)),
       input_ports(ports_of(interface.inputs)),
       output_ports(ports_of(interface.outputs)),
-      state_ports(interface.listed_state()),
+      state_ports(interface.state_ports(false)),
+      all_state_ports(interface.state_ports(true)),
       compiler(make_compiler(options)) {
   interface.needs.require_support();
   for (const Initializer& initializer : interface.file->initializers) run_initializer(initializer);
@@ -74,7 +76,10 @@ Model::Impl::Impl(Interface chosen, const LoadOptions& options)
   step_ = std::make_unique<Function>(
       [this](Builder& builder, const Exprs& arguments) { return trace_step(builder, arguments); }, compiler,
       Function::Options{.state_count = static_cast<int>(start.state.size())});
+  stacked_plans = std::make_unique<StackedPlans>(*step_);
   start_ = std::make_shared<Start>(std::move(start));
+  for (size_t i = 0; i < all_state_ports.size(); ++i) state_by_name.push_back(i);
+  std::ranges::stable_sort(state_by_name, {}, [&](size_t i) { return all_state_ports[i].name; });
 }
 
 Tensor Model::Impl::initial_value(const Variable& variable) const {
@@ -202,10 +207,18 @@ std::shared_ptr<const Start> Model::Impl::start_for(std::span<const Tensor> inpu
   return solved_starts_.emplace_back(std::make_shared<Start>(std::move(start)));
 }
 
+void Model::Impl::check_input_count(size_t count) const {
+  if (count != input_ports.size())
+    fail("expected {} inputs ({}), but got {}", input_ports.size(), quoted_names(input_ports), count);
+}
+
+void Model::Impl::check_output_count(size_t count) const {
+  if (count != output_ports.size())
+    fail("expected {} outputs ({}), but got {}", output_ports.size(), quoted_names(output_ports), count);
+}
+
 void Model::Impl::check_inputs(std::span<const Tensor> inputs) const {
-  if (inputs.size() != input_ports.size()) {
-    fail("expected {} inputs ({}), but got {}", input_ports.size(), quoted_names(input_ports), inputs.size());
-  }
+  check_input_count(inputs.size());
   for (size_t i = 0; i < inputs.size(); ++i) Interface::check_input(interface.inputs[i], inputs[i], "input");
 }
 
@@ -213,6 +226,54 @@ std::shared_ptr<const Specialization> Model::Impl::specialize(std::span<const Te
                                                               std::span<const Tensor> state) {
   check_inputs(inputs);
   return step_->specialize(inputs, state);
+}
+
+size_t Model::Impl::input_index(std::string_view name) const {
+  const std::vector<Endpoint>& endpoints = interface.inputs;
+  const Endpoint* input = find_endpoint(endpoints, name);
+  if (input == nullptr) {
+    fail(ErrorCode::NotFound, "there is no input '{}'; the inputs are {}", name, quoted_names(input_ports));
+  }
+  return input - endpoints.data();
+}
+
+Tensors Model::Impl::order_inputs(const TensorMap& inputs) const {
+  const std::vector<Endpoint>& endpoints = interface.inputs;
+  Tensors ordered(endpoints.size());
+  for (const auto& [name, value] : inputs) {
+    const size_t index = input_index(name);
+    check(!ordered[index], "input '{}' is given twice", endpoints[index].port.name);
+    ordered[index] = value;
+  }
+  for (size_t i = 0; i < ordered.size(); ++i) {
+    if (!ordered[i])
+      fail("input '{}' is missing; the inputs are {}", endpoints[i].port.name, quoted_names(input_ports));
+  }
+  return ordered;
+}
+
+TensorMap Model::Impl::name_outputs(Tensors outputs) const {
+  TensorMap named;
+  for (size_t i = 0; i < outputs.size(); ++i) named.emplace(output_ports[i].name, std::move(outputs[i]));
+  return named;
+}
+
+uint64_t Model::Impl::fingerprint() {
+  std::call_once(has_fingerprint_, [&] {
+    // A sum, so that the order in which weights are met does not matter.
+    uint32_t weights = 0;
+    const auto add = [&](const Tensor& value) {
+      if (is_float(value.dtype())) weights += crc32c({value.dense().data<char>(), value.byte_size()});
+    };
+    for (const auto& [variable, value] : assigned_) add(value);
+    for (const Node* node : interface.file->graph->nodes()) {
+      for (const auto& [name, value] : node->attributes) {
+        if (value.kind() == Attribute::Kind::Tensor) add(value.as<Tensor>());
+      }
+    }
+    fingerprint_ = uint64_t{interface.file->checksum} << 32 | weights;
+  });
+  return fingerprint_;
 }
 
 size_t Model::Impl::state_index(std::string_view name) const {
@@ -227,14 +288,7 @@ const std::vector<Port>& Model::inputs() const { return impl_->input_ports; }
 const std::vector<Port>& Model::outputs() const { return impl_->output_ports; }
 const std::vector<Port>& Model::state() const { return impl_->state_ports; }
 
-size_t Model::input_index(std::string_view name) const {
-  const std::vector<Endpoint>& endpoints = impl_->interface.inputs;
-  const Endpoint* input = find_endpoint(endpoints, name);
-  if (input == nullptr) {
-    fail(ErrorCode::NotFound, "there is no input '{}'; the inputs are {}", name, quoted_names(inputs()));
-  }
-  return input - endpoints.data();
-}
+size_t Model::input_index(std::string_view name) const { return impl_->input_index(name); }
 
 Stream Model::stream() const { return Stream(*this); }
 

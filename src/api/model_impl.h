@@ -8,6 +8,7 @@
 
 #include "api/interface.h"
 #include "runtime/function.h"
+#include "runtime/stacked_plans.h"
 
 namespace weir {
 
@@ -35,15 +36,29 @@ class Model::Impl {
   /// Checks the inputs, and finds or compiles their plan.
   std::shared_ptr<const Specialization> specialize(std::span<const Tensor> inputs,
                                                    std::span<const Tensor> state);
+  void check_input_count(size_t count) const;
+  void check_output_count(size_t count) const;
   void check_inputs(std::span<const Tensor> inputs) const;
   /// The position of a listed variable in a stream's state.
   size_t state_index(std::string_view name) const;
+
+  size_t input_index(std::string_view name) const;
+  Tensors order_inputs(const TensorMap& inputs) const;
+  TensorMap name_outputs(Tensors outputs) const;
+
+  /// Tells this model from others, for snapshots: the checksums of its graph's file and of its weights.
+  uint64_t fingerprint();
 
   const Interface interface;
   const std::vector<Port> input_ports;
   const std::vector<Port> output_ports;
   const std::vector<Port> state_ports;
+  /// With the hidden ones.
+  const std::vector<Port> all_state_ports;
+  /// Positions in `all_state_ports`, in the order of the names.
+  std::vector<size_t> state_by_name;
   const std::shared_ptr<Compiler> compiler;
+  std::unique_ptr<StackedPlans> stacked_plans;
 
  private:
   void run_initializer(const Initializer& initializer);
@@ -57,6 +72,9 @@ class Model::Impl {
   std::shared_ptr<const Start> start_;
   bool has_open_pairs_ = false;
   std::unique_ptr<Function> step_;
+
+  std::once_flag has_fingerprint_;
+  uint64_t fingerprint_ = 0;
 
   std::mutex solved_starts_mutex_;
   std::vector<std::shared_ptr<const Start>> solved_starts_;

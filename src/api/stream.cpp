@@ -11,6 +11,12 @@ Stream::Impl::Impl(Model of) : model(std::move(of)), start_(shared().start()) {
   reset();
 }
 
+Stream::Impl Stream::Impl::clone() const {
+  Impl copy = *this;
+  for (Tensor& value : copy.state) value = value.clone();
+  return copy;
+}
+
 void Stream::Impl::assign(size_t index, const Tensor& value) {
   Tensor& place = state[index];
   if (is_numeric(value.dtype()) && place.dtype() == value.dtype() && place.shape() == value.shape() &&
@@ -22,19 +28,26 @@ void Stream::Impl::assign(size_t index, const Tensor& value) {
 }
 
 void Stream::Impl::reset() {
-  for (size_t i = 0; i < state.size(); ++i) assign(i, start_->state[i]);
-  if (shared().start_depends_on_inputs()) is_unsettled.assign(shared().interface.pairs.size(), true);
+  for (size_t i = 0; i < state.size(); ++i) reset(i);
+}
+
+void Stream::Impl::reset(size_t index) {
+  assign(index, start_->state[index]);
+  const size_t pairs = shared().interface.pairs.size();
+  if (index >= pairs || !shared().start_depends_on_inputs()) return;
+  is_unsettled.resize(pairs);
+  is_unsettled[index] = true;
 }
 
 void Stream::Impl::settle(std::span<const Tensor> inputs) {
-  if (start_->suits(inputs) || std::ranges::count(is_unsettled, true) == 0) return;
-  start_ = shared().start_for(inputs);
   for (size_t i = 0; i < is_unsettled.size(); ++i) {
-    if (is_unsettled[i]) assign(i, start_->state[i]);
+    if (!is_unsettled[i]) continue;
+    if (!start_->suits(inputs)) start_ = shared().start_for(inputs);
+    if (state[i].shape() != start_->state[i].shape()) assign(i, start_->state[i]);
   }
 }
 
-const Specialization& Stream::Impl::prepare(std::span<const Tensor> inputs) {
+const std::shared_ptr<const Specialization>& Stream::Impl::prepare(std::span<const Tensor> inputs) {
   if (!is_unsettled.empty()) [[unlikely]] {
     settle(inputs);
   }
@@ -45,16 +58,13 @@ const Specialization& Stream::Impl::prepare(std::span<const Tensor> inputs) {
   if (!still_fits) [[unlikely]] {
     last_used_ = shared().specialize(inputs, state);
   }
-  return *last_used_;
+  return last_used_;
 }
 
 void Stream::Impl::step(std::span<const Tensor> inputs, std::span<Tensor> outputs,
                         std::span<double> call_seconds) {
-  const std::vector<Port>& ports = shared().output_ports;
-  if (outputs.size() != ports.size()) [[unlikely]] {
-    fail("expected {} outputs ({}), but got {}", ports.size(), quoted_names(ports), outputs.size());
-  }
-  run_step(prepare(inputs).plan, *shared().compiler->workers, inputs, outputs, state, call_seconds);
+  shared().check_output_count(outputs.size());
+  run_step(prepare(inputs)->plan, *shared().compiler->workers, inputs, outputs, state, call_seconds);
   is_unsettled.clear();
 }
 
@@ -66,29 +76,13 @@ Stream::~Stream() = default;
 const Model& Stream::model() const { return impl_->model; }
 
 TensorMap Stream::step(const TensorMap& inputs) {
-  const Model::Impl& shared = impl_->shared();
-  const std::vector<Endpoint>& endpoints = shared.interface.inputs;
-  Tensors ordered(endpoints.size());
-  for (const auto& [name, value] : inputs) {
-    const size_t index = model().input_index(name);
-    check(!ordered[index], "input '{}' is given twice", endpoints[index].port.name);
-    ordered[index] = value;
-  }
-  for (size_t i = 0; i < ordered.size(); ++i) {
-    if (!ordered[i])
-      fail("input '{}' is missing; the inputs are {}", endpoints[i].port.name,
-           quoted_names(shared.input_ports));
-  }
-  Tensors outputs(shared.output_ports.size());
-  impl_->step(ordered, outputs);
-  TensorMap named;
-  for (size_t i = 0; i < outputs.size(); ++i)
-    named.emplace(shared.output_ports[i].name, std::move(outputs[i]));
-  return named;
+  Tensors outputs(impl_->shared().output_ports.size());
+  impl_->step(impl_->shared().order_inputs(inputs), outputs);
+  return impl_->shared().name_outputs(std::move(outputs));
 }
 
 std::vector<Port> Stream::prepare(std::span<const Tensor> inputs) {
-  const Plan& plan = impl_->prepare(inputs).plan;
+  const Plan& plan = impl_->prepare(inputs)->plan;
   thread_arena(plan.memory_bytes);
   std::vector<Port> ports = impl_->shared().output_ports;
   for (size_t i = 0; i < ports.size(); ++i) {
@@ -102,7 +96,7 @@ void Stream::step(std::span<const Tensor> inputs, std::span<Tensor> outputs) { i
 
 std::vector<CallProfile> Stream::profile(std::span<const Tensor> inputs) {
   std::vector<CallProfile> calls;
-  for (const Plan::CallInfo& info : impl_->prepare(inputs).plan.call_infos) {
+  for (const Plan::CallInfo& info : impl_->prepare(inputs)->plan.call_infos) {
     calls.push_back({info.node, std::string(info.kernel), info.shapes, 0, info.flops});
   }
   std::vector<double> seconds(calls.size());
@@ -129,5 +123,28 @@ void Stream::set_state(std::string_view name, const Tensor& value) {
 }
 
 void Stream::reset() { impl_->reset(); }
+
+void Stream::reset(std::string_view name) { impl_->reset(impl_->shared().state_index(name)); }
+
+Stream Stream::clone() const {
+  Stream copy(impl_->model);
+  *copy.impl_ = impl_->clone();
+  return copy;
+}
+
+std::optional<std::string> Stream::real_time_obstacle(std::span<const Tensor> inputs) {
+  const Specialization& made = *impl_->prepare(inputs);
+  const Plan& plan = made.plan;
+  if (!plan.real_time_obstacle.empty()) return plan.real_time_obstacle;
+  if (!made.is_exact) return "the shapes of the inputs or of the state keep changing";
+  const std::vector<Port>& ports = impl_->shared().all_state_ports;
+  for (size_t i = 0; i < ports.size(); ++i) {
+    const ValueType& next = plan.outputs[plan.outputs.size() - ports.size() + i].type;
+    if (!same_type(plan.inputs[inputs.size() + i].type, next))
+      return format("state '{}' becomes {}", ports[i].name, next);
+  }
+  if (impl_->shared().compiler->workers->count() > 1) return "kernels may wait for other threads";
+  return std::nullopt;
+}
 
 }  // namespace weir

@@ -12,14 +12,18 @@ class Stream::Impl {
  public:
   explicit Impl(Model of);
 
+  static std::vector<Impl*> of(std::span<Stream* const> streams);
+  Impl clone() const;
+
   Model::Impl& shared() const { return *model.impl_; }
 
   /// The plan for these inputs and the present state, whose shapes are settled by then.
-  const Specialization& prepare(std::span<const Tensor> inputs);
+  const std::shared_ptr<const Specialization>& prepare(std::span<const Tensor> inputs);
   void step(std::span<const Tensor> inputs, std::span<Tensor> outputs, std::span<double> call_seconds = {});
   /// Copies `value` into a variable, in place if it fits.
   void assign(size_t index, const Tensor& value);
   void reset();
+  void reset(size_t index);
 
   Model model;
   Tensors state;

@@ -41,6 +41,10 @@ class ModelFile : public Dialect {
  public:
   /// For people: "TensorFlow SavedModel".
   std::string format;
+  /// The last part of the path that it was read from.
+  std::string name;
+  /// The CRC-32C of the file that holds the graph.
+  uint32_t checksum = 0;
   /// Its `effects()` run at every step.
   std::shared_ptr<Graph> graph;
   /// The named ones. Without any, one with no name: the graph's own inputs and outputs.

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/check.h"
+#include "ops/batching.h"
 #include "ops/movement.h"
 #include "ops/primitive.h"
 
@@ -156,6 +157,20 @@ std::vector<Piece> pad_pieces(const Binding& binding) {
   return pieces;
 }
 
+Exprs batch_concat(const Batching& op) {
+  Exprs parts;
+  for (int i = 0; i < op.input_count(); ++i) parts.push_back(op.as_batch(i));
+  return ops::concat(parts, op.attributes().get<int>("axis") + 1);
+}
+
+Exprs batch_pad(const Batching& op) {
+  if (!op.only_first_is_batched()) return {};
+  const Expr none = op.builder().index(0);
+  return op.apply(
+      {op.input(0), ops::join_ints({none, op.input(1)}), ops::join_ints({none, op.input(2)}), op.input(3)},
+      op.attributes());
+}
+
 }  // namespace
 
 const Primitive prim::kConcat{
@@ -163,6 +178,7 @@ const Primitive prim::kConcat{
     .infer = infer_concat,
     .simplify = simplify_concat,
     .pieces = concat_pieces,
+    .batch = batch_concat,
 };
 
 const Primitive prim::kPad{
@@ -171,6 +187,7 @@ const Primitive prim::kPad{
     .simplify = simplify_pad,
     .pieces = pad_pieces,
     .value_inputs = 0b110,
+    .batch = batch_pad,
 };
 
 namespace ops {

@@ -10,6 +10,8 @@
 #include "ops/folding.h"
 #include "ops/movement.h"
 #include "ops/primitive.h"
+#include "ops/replay.h"
+#include "ops/scan.h"
 
 namespace weir {
 namespace {
@@ -212,6 +214,8 @@ Exprs repeat(Expr start, const Exprs& initial, LoopBuilder::Trip trip) {
   return LoopBuilder(start, initial).build(trip);
 }
 
+}  // namespace
+
 Exprs replay_node(Builder& builder, const Node& node, const Exprs& inputs) {
   const auto body = [&](std::string_view name) { return node.attributes.get<Subgraph>(name); };
   if (node.primitive == &prim::kConstant) return builder.constant(node.type().constant);
@@ -228,10 +232,19 @@ Exprs replay_node(Builder& builder, const Node& node, const Exprs& inputs) {
       return builder.replay(*body("body"), values);
     });
   }
+  if (node.primitive == &prim::kScan) {
+    const ScanParts scan(node);
+    const size_t rows_end = 1 + scan.carried + scan.sequences;
+    const auto trip = [&](Exprs values, const Exprs& rows) {
+      values.append(rows);
+      values.append(inputs.sub(rows_end));
+      return builder.replay(*scan.body, values);
+    };
+    return ops::counted_loop(inputs[0], inputs.sub(1, 1 + scan.carried),
+                             inputs.sub(1 + scan.carried, rows_end), trip, scan.is_lifted);
+  }
   return builder.apply_all(*node.primitive, inputs, node.attributes);
 }
-
-}  // namespace
 
 Exprs Builder::replay(const Graph& graph, const Exprs& inputs) {
   std::vector<Exprs> values(graph.id_limit());

@@ -6,6 +6,7 @@
 #include "kernels/dense/convolution.h"
 #include "kernels/dense/plain.h"
 #include "kernels/dense/winograd.h"
+#include "ops/batching.h"
 #include "ops/epilogue.h"
 #include "ops/movement.h"
 #include "ops/primitive.h"
@@ -97,12 +98,13 @@ Expr apply_conv(Expr x, Expr weights, const ops::Window& window, int64_t groups,
 
 }  // namespace
 
-const Primitive prim::kConv{.name = "Conv",
+const Primitive prim::kConv{.name = "conv",
                             .infer = infer_conv,
                             .bind = bind_conv,
                             .reads = conv_reads,
                             .writes = dense_f32_rows,
-                            .computes_in_f32 = true};
+                            .computes_in_f32 = true,
+                            .batch = batch_into_first_axis};
 
 Expr ops::conv(Expr x, Expr weights, const Window& window, int64_t groups) {
   return apply_conv(x, weights, window, groups, false);

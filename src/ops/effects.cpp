@@ -2,6 +2,7 @@
 #include <cstdio>
 
 #include "base/check.h"
+#include "ops/batching.h"
 #include "ops/control.h"
 #include "ops/primitive.h"
 
@@ -60,6 +61,11 @@ const Primitive kAssert{
     .bind = bind_assert,
     .is_effect = true,
     .takes_unknown_types = true,
+    .batch =
+        [](const Batching& op) {
+          const Expr unused = op.apply(op.inputs(), op.attributes())[0];
+          return Exprs{MaybeBatched{unused}.as_batch(op.size())};
+        },
 };
 
 const Primitive kPrint{

@@ -173,7 +173,7 @@ void infer_fused(Inference& inference) {
 const Primitive& prim::of(ElementOp op) { return kPrimitives[static_cast<size_t>(op)]; }
 
 const Primitive prim::kFusedElementwise = {
-    .name = "FusedElementwise",
+    .name = "fused_elementwise",
     .infer = infer_fused,
     .bind = [](Binding& binding) { return bind_program(program_in(binding.attributes()), binding); },
     .reads = any_layout,

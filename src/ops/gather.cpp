@@ -1,6 +1,7 @@
 #include <cstring>
 
 #include "base/check.h"
+#include "ops/batching.h"
 #include "ops/elementwise.h"
 #include "ops/movement.h"
 #include "ops/primitive.h"
@@ -100,6 +101,16 @@ Kernel bind_gather(Binding& binding) {
   return indices.dtype() == DType::Int32 ? gather.kernel<int32_t>() : gather.kernel<int64_t>();
 }
 
+Exprs batch_gather(const Batching& op) {
+  const int axis = op.attributes().get<int>("axis");
+  const int batch_dims = op.attributes().get<int>("batch_dims");
+  if (batch_dims == 0 && !op.is_batched(1)) return batch_leading_axes(op);
+  if (batch_dims == 0 && !op.is_batched(0))
+    return ops::move_axis(op.apply(op.inputs(), op.attributes())[0], axis, 0);
+  return op.apply({op.as_batch(0), op.as_batch(1)},
+                  op.attributes().with("axis", axis + 1).with("batch_dims", batch_dims + 1));
+}
+
 }  // namespace
 
 const Primitive prim::kGather{
@@ -107,6 +118,7 @@ const Primitive prim::kGather{
     .infer = infer_gather,
     .simplify = simplify_gather,
     .bind = bind_gather,
+    .batch = batch_gather,
 };
 
 Expr ops::gather(Expr x, Expr indices, int64_t axis, int batch_dims, OutOfRange out_of_range) {

@@ -5,6 +5,7 @@
 #include <cstring>
 
 #include "base/dispatch.h"
+#include "ops/batching.h"
 #include "ops/elementwise.h"
 #include "ops/elementwise_primitives.h"
 #include "ops/primitive.h"
@@ -253,6 +254,12 @@ Expr full_positions(Expr x, Expr indices, int64_t axis) {
   return ops::stack(coordinates, rank);
 }
 
+Exprs batch_gather_nd(const Batching& op) {
+  const int batch_dims = op.attributes().get<int>("batch_dims");
+  if (batch_dims == 0 && !op.is_batched(0)) return op.apply(op.inputs(), op.attributes());
+  return op.apply({op.as_batch(0), op.as_batch(1)}, op.attributes().with("batch_dims", batch_dims + 1));
+}
+
 }  // namespace
 
 namespace prim {
@@ -262,7 +269,8 @@ const Primitive kArange{.name = "arange",
                         .bind = bind_arange,
                         .value_inputs = 0b111,
                         .computes_in_f32 = true};
-const Primitive kGatherNd{.name = "gather_nd", .infer = infer_gather_nd, .bind = bind_gather_nd};
+const Primitive kGatherNd{
+    .name = "gather_nd", .infer = infer_gather_nd, .bind = bind_gather_nd, .batch = batch_gather_nd};
 const Primitive kScatterNd{
     .name = "scatter_nd", .infer = infer_scatter_nd, .bind = bind_scatter_nd, .computes_in_f32 = true};
 

@@ -7,6 +7,7 @@
 #include <numeric>
 
 #include "base/dispatch.h"
+#include "ops/batching.h"
 #include "ops/elementwise.h"
 #include "ops/indexing.h"
 #include "ops/primitive.h"
@@ -207,8 +208,12 @@ Tensors evaluate_unique(std::span<Tensor> inputs, const Attributes& attributes) 
 
 namespace prim {
 
-const Primitive kTopK{
-    .name = "top_k", .infer = infer_top_k, .bind = bind_top_k, .value_inputs = 0b10, .computes_in_f32 = true};
+const Primitive kTopK{.name = "top_k",
+                      .infer = infer_top_k,
+                      .bind = bind_top_k,
+                      .value_inputs = 0b10,
+                      .computes_in_f32 = true,
+                      .batch = batch_leading_axes};
 const Primitive kSearchSorted{.name = "search_sorted",
                               .infer = infer_search_sorted,
                               .bind = bind_search_sorted,

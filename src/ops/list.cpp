@@ -191,6 +191,26 @@ Exprs known_items(Expr list) {
   return items;
 }
 
+/// Whether `positions` is known to be 0, 1, 2 and so on, `length` of them.
+bool counts_up(Expr positions, int64_t length) {
+  if (!positions.is_constant() || positions.constant().size() != length) return false;
+  int64_t next = 0;
+  return std::ranges::all_of(positions.ints(), [&](int64_t position) { return position == next++; });
+}
+
+Exprs simplify_scatter(const Application& app) {
+  const Expr positions = app.inputs[1];
+  const Expr rows = app.inputs[2];
+  const int64_t length = list_type(app.inputs[0].type()).length;
+  const int64_t count = rows.shape().rank() > 0 ? rows.dims()[0] : kUnknownDim;
+  const bool grows = app.attributes.get<bool>("grows");
+  if (count <= 0 || length == kUnknownDim || positions.dims()[0] != count) return {};
+  if ((count == length || (grows && count > length)) && counts_up(positions, count))
+    return ops::list_unstack(rows);
+  if (!positions.is_all(0)) return {};
+  return ops::list_set(app.inputs[0], app.builder.index(0), ops::take(rows, 0, -1), grows);
+}
+
 void infer_set(Inference& in) {
   ListType list = with_item(list_type(in.input(0)), in.dtype(2), in.input(2).shape);
   const int64_t position = known_count(in.input(1));
@@ -215,6 +235,11 @@ void infer_edit(Inference& in) {
 const Primitive kListLength{
     .name = "list_length",
     .infer = [](Inference& in) { in.result(DType::Int64, Shape::scalar()); },
+    .simplify =
+        [](const Application& app) {
+          const int64_t length = list_type(app.inputs[0].type()).length;
+          return length == kUnknownDim ? Exprs{} : app.builder.index(length);
+        },
     .evaluate =
         [](std::span<Tensor> in, const Attributes& /*attributes*/) {
           return Tensors{Tensor::scalar<int64_t>(std::ssize(TensorList::in(in[0]).items))};
@@ -298,6 +323,12 @@ const Primitive kListGather{
         [](Inference& in) {
           in.result(list_type(in.input(0)).dtype, stacked(in.dims(1)[0], item_shape(in)));
         },
+    .simplify =
+        [](const Application& app) {
+          const Expr list = app.inputs[0];
+          const bool takes_all = counts_up(app.inputs[1], list_type(list.type()).length);
+          return takes_all ? ops::list_stack(list, app.attributes.get<Shape>("element_shape")) : Exprs{};
+        },
     .evaluate =
         [](std::span<Tensor> in, const Attributes& attributes) {
           return Tensors{stack_items(TensorList::in(in[0]), in[1].values<int64_t>(), attributes)};
@@ -313,6 +344,7 @@ const Primitive kListScatter{
           if (in.attributes().get<bool>("grows")) list.length = kUnknownDim;
           declare_list(in, list);
         },
+    .simplify = simplify_scatter,
     .evaluate =
         [](std::span<Tensor> in, const Attributes& attributes) {
           TensorList& list = edit(in[0]);
@@ -333,14 +365,6 @@ Expr as_positions(Expr vector) { return ops::ensure_shape(ops::join_ints(vector)
 /// What is known ahead goes along to the kernel, which may meet a list with nothing written.
 Attributes shape_hint(Expr list, const Shape& hint) {
   return {{"element_shape", hinted(list_type(list.type()).element_shape, hint)}};
-}
-
-/// Whether `positions` is known to be every position of `list`, in order.
-bool covers(Expr positions, Expr list) {
-  const int64_t length = list_type(list.type()).length;
-  if (!positions.is_constant() || positions.constant().size() != length) return false;
-  int64_t next = 0;
-  return std::ranges::all_of(positions.ints(), [&](int64_t position) { return position == next++; });
 }
 
 }  // namespace
@@ -458,10 +482,7 @@ Expr list_of(Builder& builder, const Exprs& items, DType dtype) {
 
 Expr list_unstack(Expr x) { return x.builder().apply(prim::kListUnstack, {x}); }
 
-Expr list_length(Expr list) {
-  const int64_t length = list_type(list.type()).length;
-  return length == kUnknownDim ? list.builder().apply(kListLength, {list}) : list.builder().index(length);
-}
+Expr list_length(Expr list) { return list.builder().apply(kListLength, {list}); }
 
 Expr list_get(Expr list, Expr position, const Shape& element_shape) {
   return list.builder().apply(prim::kListGet, {list, as_position(position)}, shape_hint(list, element_shape));
@@ -506,14 +527,10 @@ Expr list_split(Expr x, Expr sizes, int64_t axis) {
 }
 
 Expr list_gather(Expr list, Expr positions, const Shape& element_shape) {
-  if (covers(positions, list)) return list_stack(list, element_shape);
   return list.builder().apply(kListGather, {list, as_positions(positions)}, shape_hint(list, element_shape));
 }
 
 Expr list_scatter(Expr list, Expr positions, Expr x, bool grows) {
-  if (covers(positions, list) && x.shape().rank() > 0 && x.dims()[0] == positions.constant().size()) {
-    return list_unstack(x);
-  }
   return list.builder().apply(kListScatter, {list, as_positions(positions), x}, {{"grows", grows}});
 }
 

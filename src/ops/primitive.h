@@ -104,6 +104,7 @@ struct Packed {
 };
 
 class PackCache;
+class Batching;
 
 /// What a primitive sees when it chooses a kernel: operands with concrete shapes and strides. With fixed
 /// shapes that happens once; otherwise at each step, so it should be cheap.
@@ -206,6 +207,10 @@ struct Primitive {
   bool is_effect = false;
   /// Takes inputs whose element type is not known ahead.
   bool takes_unknown_types = false;
+
+  /// The op on a batch of examples, or nothing. Without it, or if it gives nothing, they run one at a time.
+  /// Element-wise primitives need none.
+  Exprs (*batch)(const Batching&) = nullptr;
 };
 
 }  // namespace weir

@@ -5,6 +5,7 @@
 #include "base/dispatch.h"
 #include "kernels/dense/matrix_product.h"
 #include "kernels/dense/plain.h"
+#include "ops/batching.h"
 #include "ops/epilogue.h"
 #include "ops/movement.h"
 #include "ops/primitive.h"
@@ -72,14 +73,19 @@ bool matmul_reads(const Attributes& /*attributes*/, int index, DType /*dtype*/, 
   return index == 1 || layout.has_dense_rows() || (index == 0 && layout.shape.product() <= kSmallOperand);
 }
 
+Exprs batch_matmul(const Batching& op) {
+  return op.attributes().has("epilogue") ? Exprs{} : batch_elementwise(op);
+}
+
 }  // namespace
 
-const Primitive prim::kMatMul{.name = "MatMul",
+const Primitive prim::kMatMul{.name = "matmul",
                               .infer = infer_matmul,
                               .bind = bind_matmul,
                               .reads = matmul_reads,
                               .writes = dense_f32_rows,
-                              .computes_in_f32 = true};
+                              .computes_in_f32 = true,
+                              .batch = batch_matmul};
 
 Expr ops::matmul(Expr a, Expr b) {
   check(a.rank() > 0 && b.rank() > 0, "cannot multiply {} by {} as matrices", a.shape(), b.shape());

@@ -5,6 +5,8 @@
 #include <memory>
 
 #include "base/check.h"
+#include "ops/batching.h"
+#include "ops/movement.h"
 #include "ops/primitive.h"
 #include "ops/recurrent.h"
 
@@ -16,12 +18,14 @@ constexpr int kWeights = 1;
 constexpr int kState = 2;
 constexpr int kExtra = 3;
 
-bool has_extra(const Cell& cell) { return cell.kind == CellKind::Lstm || cell.kind == CellKind::GruResetAfter; }
+bool has_extra(const Cell& cell) {
+  return cell.kind == CellKind::Lstm || cell.kind == CellKind::GruResetAfter;
+}
 int lengths_input(const Cell& cell) { return has_extra(cell) ? kExtra + 1 : kExtra; }
 
 void expect_shape(const Inference& op, int index, const Dims& shape, std::string_view name) {
-  check(op.input(index).shape.is_compatible_with(shape), "expected {} of shape {}, but got {}", name, Shape(shape),
-        op.input(index).shape);
+  check(op.input(index).shape.is_compatible_with(shape), "expected {} of shape {}, but got {}", name,
+        Shape(shape), op.input(index).shape);
 }
 
 void infer_recurrence(Inference& op) {
@@ -31,8 +35,8 @@ void infer_recurrence(Inference& op) {
     check(op.dtype(index) == dtype, "a recurrent layer mixes {} and {}", dtype, op.dtype(index));
   }
   const Dims& projected = op.dims(kProjected);
-  check(projected.size() == 3 && op.dims(kWeights).size() == 2, "expected a sequence and a matrix, but got {} and {}",
-        Shape(projected), op.input(kWeights).shape);
+  check(projected.size() == 3 && op.dims(kWeights).size() == 2,
+        "expected a sequence and a matrix, but got {} and {}", Shape(projected), op.input(kWeights).shape);
   const int64_t batch = projected[1];
   const int64_t hidden = op.dims(kWeights)[0];
   const int64_t width = hidden == kUnknownDim ? kUnknownDim : checked_multiply(gate_count(cell.kind), hidden);
@@ -41,7 +45,8 @@ void infer_recurrence(Inference& op) {
   expect_shape(op, kState, {batch, hidden}, "a hidden state");
   if (cell.kind == CellKind::Lstm) expect_shape(op, kExtra, {batch, hidden}, "a cell state");
   if (cell.kind == CellKind::GruResetAfter) expect_shape(op, kExtra, {hidden}, "a candidate bias");
-  if (op.input_count() > lengths_input(cell)) expect_shape(op, lengths_input(cell), {batch}, "sequence lengths");
+  if (op.input_count() > lengths_input(cell))
+    expect_shape(op, lengths_input(cell), {batch}, "sequence lengths");
   op.result(dtype, Dims{projected[0], batch, hidden});
   op.result(dtype, Dims{batch, hidden});
   if (cell.kind == CellKind::Lstm) op.result(dtype, Dims{batch, hidden});
@@ -51,9 +56,14 @@ Kernel bind_recurrence(Binding& binding) {
   const Cell& cell = binding.attributes().object<Cell>("cell");
   const Dims& x_strides = binding.input(kProjected).strides();
   const Tensor& y = binding.output();
-  const RecurrenceShape shape{
-      cell, y.shape()[0], y.shape()[1], y.shape()[2], {x_strides[0], x_strides[1]}, {y.strides()[0], y.strides()[1]}};
-  binding.flops = 2 * static_cast<double>(y.size()) * static_cast<double>(gate_count(cell.kind) * shape.hidden);
+  const RecurrenceShape shape{cell,
+                              y.shape()[0],
+                              y.shape()[1],
+                              y.shape()[2],
+                              {x_strides[0], x_strides[1]},
+                              {y.strides()[0], y.strides()[1]}};
+  binding.flops =
+      2 * static_cast<double>(y.size()) * static_cast<double>(gate_count(cell.kind) * shape.hidden);
   const auto recurrence = std::make_shared<const Recurrence>(shape);
   const int64_t row_stride = binding.input(kWeights).strides()[0];
   const int64_t column_stride = binding.input(kWeights).strides()[1];
@@ -83,17 +93,35 @@ bool recurrence_reads(const Attributes& /*attributes*/, int index, DType /*dtype
   return index == kWeights || (index == kProjected && layout.has_dense_rows());
 }
 
-bool recurrence_writes(const Attributes& /*attributes*/, int /*index*/, DType /*dtype*/, const Layout& layout) {
+bool recurrence_writes(const Attributes& /*attributes*/, int /*index*/, DType /*dtype*/,
+                       const Layout& layout) {
   return layout.rank() == 3 && layout.has_dense_rows();
+}
+
+Exprs batch_recurrence(const Batching& op) {
+  const bool has_bias = op.attributes().object<Cell>("cell").kind == CellKind::GruResetAfter;
+  if (op.is_batched(kWeights) || (has_bias && op.is_batched(kExtra))) return {};
+  Exprs inputs = op.inputs();
+  inputs[kProjected] = ops::merge_axes(ops::move_axis(op.as_batch(kProjected), 0, 1), 1, 3);
+  for (int index = kState; index < op.input_count(); ++index) {
+    if (index != kExtra || !has_bias) inputs[index] = ops::merge_axes(op.as_batch(index), 0, 2);
+  }
+  const Expr rows = ops::dim_of(op.input(kState), -2);
+  Exprs results = op.apply(inputs, op.attributes());
+  results[0] = ops::move_axis(op.split_batch(results[0], 1, rows), 1, 0);
+  for (size_t index = 1; index < results.size(); ++index)
+    results[index] = op.split_batch(results[index], 0, rows);
+  return results;
 }
 
 }  // namespace
 
-const Primitive prim::kRecurrence{.name = "Recurrence",
+const Primitive prim::kRecurrence{.name = "recurrence",
                                   .infer = infer_recurrence,
                                   .bind = bind_recurrence,
                                   .reads = recurrence_reads,
                                   .writes = recurrence_writes,
-                                  .computes_in_f32 = true};
+                                  .computes_in_f32 = true,
+                                  .batch = batch_recurrence};
 
 }  // namespace weir

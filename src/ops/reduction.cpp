@@ -4,6 +4,7 @@
 #include "kernels/reduction/normalize.h"
 #include "kernels/reduction/reduce.h"
 #include "kernels/reduction/scan.h"
+#include "ops/batching.h"
 #include "ops/elementwise.h"
 #include "ops/movement.h"
 #include "ops/primitive.h"
@@ -158,28 +159,39 @@ Expr softmax_of(Expr x, int64_t axis, bool log) {
 
 }  // namespace
 
-const Primitive prim::kReduce = {.name = "Reduce",
+const Primitive prim::kReduce = {.name = "reduce",
                                  .infer = infer_reduce,
                                  .simplify = simplify_reduce,
                                  .bind = bind_reduce,
                                  .reads = any_layout,
-                                 .computes_in_f32 = true};
+                                 .computes_in_f32 = true,
+                                 .batch = batch_leading_axes};
 
-const Primitive prim::kFindExtreme = {
-    .name = "FindExtreme", .infer = infer_find_extreme, .bind = bind_find_extreme, .computes_in_f32 = true};
+const Primitive prim::kFindExtreme = {.name = "find_extreme",
+                                      .infer = infer_find_extreme,
+                                      .bind = bind_find_extreme,
+                                      .computes_in_f32 = true,
+                                      .batch = batch_leading_axes};
 
 const Primitive prim::kAccumulate = {
-    .name = "Accumulate",
+    .name = "accumulate",
     .infer =
         [](Inference& inference) { inference.result(foldable_type(inference), inference.input(0).shape); },
     .bind = bind_accumulate,
-    .computes_in_f32 = true};
+    .computes_in_f32 = true,
+    .batch = batch_leading_axes};
 
-const Primitive prim::kSoftmax = {
-    .name = "Softmax", .infer = infer_normalization, .bind = bind_softmax, .computes_in_f32 = true};
+const Primitive prim::kSoftmax = {.name = "softmax",
+                                  .infer = infer_normalization,
+                                  .bind = bind_softmax,
+                                  .computes_in_f32 = true,
+                                  .batch = batch_leading_axes};
 
-const Primitive prim::kNormalize = {
-    .name = "Normalize", .infer = infer_normalization, .bind = bind_normalize, .computes_in_f32 = true};
+const Primitive prim::kNormalize = {.name = "normalize",
+                                    .infer = infer_normalization,
+                                    .bind = bind_normalize,
+                                    .computes_in_f32 = true,
+                                    .batch = batch_leading_axes};
 
 namespace ops {
 

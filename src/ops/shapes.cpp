@@ -4,6 +4,7 @@
 #include <cstring>
 
 #include "base/check.h"
+#include "ops/batching.h"
 #include "ops/elementwise.h"
 #include "ops/movement.h"
 #include "ops/primitive.h"
@@ -160,6 +161,24 @@ Exprs simplify_broadcast(const Application& app) {
   return adds_nothing && app.inputs[1].is_constant() ? ops::reshape(x, shape.dims()) : Exprs{};
 }
 
+Exprs batch_reshape(const Batching& op) {
+  const Shape& shape = op.node().type().shape;
+  if (!op.only_first_is_batched() || !shape.is_static()) return {};
+  return ops::reshape(op.input(0), ops::join_ints({op.size(), op.builder().ints(shape.dims())}));
+}
+
+Exprs batch_transpose(const Batching& op) {
+  Dims permutation{0};
+  for (const int64_t axis : op.attributes().get<Dims>("permutation")) permutation.push_back(axis + 1);
+  return ops::transpose(op.input(0), permutation);
+}
+
+Exprs batch_broadcast(const Batching& op) {
+  if (!op.only_first_is_batched()) return {};
+  const auto rank = static_cast<int>(op.input(1).dim(0));
+  return ops::broadcast_to(op.aligned(0, rank), ops::join_ints({op.size(), op.input(1)}));
+}
+
 const Primitive kBroadcastShape{
     .name = "broadcast_shape",
     .infer =
@@ -200,6 +219,7 @@ const Primitive kBitcast{
         std::memcpy(buffers.out(), buffers.in(0), bytes);
       };
     },
+    .batch = batch_leading_axes,
 };
 
 /// An effect would pin it in place; as a view it is checked whenever its result is needed.
@@ -236,18 +256,21 @@ const Primitive kReshape{
     .simplify = simplify_reshape,
     .view = view_reshaped,
     .value_inputs = 0b10,
+    .batch = batch_reshape,
 };
 const Primitive kExpandDims{
     .name = "expand_dims",
     .infer = infer_expand_dims,
     .simplify = simplify_to_reshape,
     .view = view_reshaped,
+    .batch = batch_leading_axes,
 };
 const Primitive kSqueeze{
     .name = "squeeze",
     .infer = infer_squeeze,
     .simplify = simplify_to_reshape,
     .view = view_reshaped,
+    .batch = batch_leading_axes,
 };
 const Primitive kTranspose{
     .name = "transpose",
@@ -257,6 +280,7 @@ const Primitive kTranspose{
         [](const Binding& binding) {
           return std::optional(binding.layout(0).transposed(binding.attributes().get<Dims>("permutation")));
         },
+    .batch = batch_transpose,
 };
 const Primitive kBroadcast{
     .name = "broadcast",
@@ -267,6 +291,7 @@ const Primitive kBroadcast{
           return std::optional(binding.layout(0).broadcast_to(binding.output().shape()));
         },
     .value_inputs = 0b10,
+    .batch = batch_broadcast,
 };
 
 }  // namespace prim

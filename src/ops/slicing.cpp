@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/check.h"
+#include "ops/batching.h"
 #include "ops/movement.h"
 #include "ops/primitive.h"
 
@@ -102,7 +103,15 @@ std::optional<Layout> view_windows(const Binding& binding) {
   return Layout{binding.output().shape(), strides};
 }
 
-const Primitive kSlidingWindows{.name = "sliding_windows", .infer = infer_windows, .view = view_windows};
+Exprs batch_slice(const Batching& op) {
+  if (!op.only_first_is_batched()) return {};
+  const int rank = op.input(0).rank();
+  return ops::slice(op.input(0), Dims::iota(rank).sub(1, rank), op.input(1), op.input(2),
+                    op.attributes().get<Dims>("steps"));
+}
+
+const Primitive kSlidingWindows{
+    .name = "sliding_windows", .infer = infer_windows, .view = view_windows, .batch = batch_leading_axes};
 
 /// One bound for each axis of `x`, from those given for `axes`.
 Expr spread_bounds(Expr x, const Dims& axes, Expr bounds, int64_t fallback) {
@@ -128,6 +137,7 @@ const Primitive prim::kSlice{
     .simplify = simplify_slice,
     .view = view_slice,
     .value_inputs = 0b110,
+    .batch = batch_slice,
 };
 
 Box Box::whole(const Dims& shape) {

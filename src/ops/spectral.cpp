@@ -7,6 +7,7 @@
 #include "base/check.h"
 #include "base/memory.h"
 #include "kernels/fourier/fourier.h"
+#include "ops/batching.h"
 #include "ops/primitive.h"
 
 namespace weir {
@@ -80,12 +81,13 @@ Expr transform(FourierKind kind, Expr x, int64_t length) {
 }  // namespace
 
 const Primitive prim::kFourier = {
-    .name = "Fourier",
+    .name = "fourier",
     .infer = infer_fourier,
     .bind = bind_fourier,
     .reads = [](const Attributes& /*attributes*/, int /*index*/, DType /*dtype*/,
                 const Layout& layout) { return layout.has_dense_rows(); },
-    .computes_in_f32 = true};
+    .computes_in_f32 = true,
+    .batch = batch_leading_axes};
 
 namespace ops {
 

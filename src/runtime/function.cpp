@@ -133,9 +133,18 @@ std::shared_ptr<const Specialization> Function::compile(const Tensors& arguments
       keyed_by_value_ |= wanted;
     }
   }
-  rewrite(*graph, compiler_->disabled_rewrites);
-  made->plan = make_plan(*graph, compiler_, {static_cast<int>(input_count), options_.state_count, true});
+  made->plan = plan(*graph);
   return made;
+}
+
+Plan Function::plan(Graph& graph) const {
+  rewrite(graph, compiler_->disabled_rewrites);
+  const int count = options_.state_count;
+  return make_plan(graph, compiler_,
+                   {.first_input = static_cast<int>(graph.inputs().size()) - count,
+                    .first_output = static_cast<int>(graph.outputs().size()) - count,
+                    .count = count,
+                    .may_append = true});
 }
 
 void Function::note_growth(const Plan& plan) {

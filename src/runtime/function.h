@@ -48,7 +48,12 @@ class Function {
   /// Specialises and runs, in memory of its own.
   Tensors call(Tensors arguments);
 
+  /// Rewrites and plans a graph whose last inputs and outputs are the state.
+  Plan plan(Graph& graph) const;
+
   const Tracer& tracer() const { return tracer_; }
+  const std::shared_ptr<Compiler>& compiler() const { return compiler_; }
+  int state_count() const { return options_.state_count; }
 
  private:
   std::vector<ValueType> choose_key(const Tensors& arguments);

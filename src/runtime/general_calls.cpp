@@ -17,15 +17,6 @@ Tensors load_inputs(const Slots& slots, Frame& frame, const Buffers& buffers) {
   return inputs;
 }
 
-bool load_flag(const Tensor& flag) {
-  check(flag.dtype() == DType::Bool && flag.size() == 1, "a condition must be one boolean, but is {}", flag);
-  return *flag.data<bool>();
-}
-
-bool load_flag(const Slot& slot, Frame& frame, const void* address) {
-  return slot.box < 0 ? *static_cast<const bool*>(slot.data(address)) : load_flag(slot.load(frame, address));
-}
-
 void receive(Frame& inner, const Plan& plan, int index, const Slot& slot, Frame& outer, void* address) {
   if (slot.box < 0 && plan.outputs[index].is_planned()) {
     inner.deliver(index, address);
@@ -59,63 +50,6 @@ Tensor extend(const Tensor& past, int axis, const Dims& shape) {
   return reserved.view(shape, whole.strides());
 }
 
-class Loop {
- public:
-  Loop(Plan body, Slots slots) : body_(std::make_shared<Plan>(std::move(body))), slots_(std::move(slots)) {}
-
-  void operator()(Frame& outer, const Buffers& buffers) const {
-    const auto carried = static_cast<int>(slots_.outputs.size());
-    const auto count = static_cast<int>(body_->inputs.size());
-    Frame body(*body_, buffers.scratch_base, buffers.workers);
-    Tensors boxed(body_->box_count > 0 ? count : 0);
-    for (int i = 0; i < count; ++i) {
-      const Slot& slot = slots_.inputs[i + 1];
-      if (!body_->inputs[i].is_planned()) {
-        boxed[i] = slot.load(outer, buffers.in(i + 1));
-        if (i >= carried) boxed[i] = boxed[i].dense();
-      } else if (i < carried) {
-        // The node's output is where a planned value lives from trip to trip.
-        slots_.outputs[i].store(outer, buffers.out(i), slot.load(outer, buffers.in(i + 1)));
-        body.set_input(i, buffers.out(i));
-      } else {
-        body.set_input(i, slot.data(buffers.in(i + 1)));
-      }
-    }
-    for (bool goes_on = load_flag(slots_.inputs[0], outer, buffers.in(0)); goes_on;) {
-      for (int i = 0; i < std::ssize(boxed); ++i) {
-        const int box = body_->inputs[i].box;
-        if (box >= 0) body.box(box) = i < carried ? std::move(boxed[i]) : boxed[i];
-      }
-      body.run();
-      goes_on = finish_trip(body, boxed, buffers);
-    }
-    for (int i = 0; i < carried; ++i) {
-      if (!body_->inputs[i].is_planned()) slots_.outputs[i].store(outer, buffers.out(i), std::move(boxed[i]));
-    }
-  }
-
- private:
-  bool finish_trip(Frame& body, Tensors& boxed, const Buffers& buffers) const {
-    bool goes_on = false;
-    if (body_->outputs[0].is_planned()) {
-      body.deliver(0, &goes_on);
-    } else {
-      goes_on = load_flag(body.take_output(0));
-    }
-    for (int i = 0; i < std::ssize(slots_.outputs); ++i) {
-      if (body_->inputs[i].is_planned()) {
-        body.deliver(i + 1, buffers.out(i));
-      } else {
-        boxed[i] = body.take_output(i + 1);
-      }
-    }
-    return goes_on;
-  }
-
-  std::shared_ptr<const Plan> body_;
-  Slots slots_;
-};
-
 }  // namespace
 
 Tensor Slot::load(Frame& frame, const void* address) const {
@@ -123,6 +57,16 @@ Tensor Slot::load(Frame& frame, const void* address) const {
   if (is_constant) return form;
   const Tensor dense = Tensor::wrap(form.dtype(), form.shape(), address);
   return form.is_dense() ? dense : dense.view(form.shape(), form.strides());
+}
+
+bool as_flag(const Tensor& condition) {
+  check(condition.dtype() == DType::Bool && condition.size() == 1,
+        "a condition must be one boolean, but is {}", condition);
+  return *condition.data<bool>();
+}
+
+bool Slot::load_flag(Frame& frame, const void* address) const {
+  return box < 0 ? *static_cast<const bool*>(data(address)) : as_flag(load(frame, address));
 }
 
 void Slot::store(Frame& frame, void* address, Tensor value) const {
@@ -177,7 +121,7 @@ GeneralCall if_call(const Node& node, Slots slots, const std::shared_ptr<Compile
   const auto yes = plan_of("then");
   const auto no = plan_of("else");
   const auto run = [yes, no, slots = std::move(slots)](Frame& outer, const Buffers& buffers) {
-    const bool is_true = load_flag(slots.inputs[0], outer, buffers.in(0));
+    const bool is_true = slots.inputs[0].load_flag(outer, buffers.in(0));
     const Plan& plan = is_true ? *yes : *no;
     const int first = is_true ? 1 : 1 + static_cast<int>(yes->inputs.size());
     Frame branch(plan, buffers.scratch_base, buffers.workers);
@@ -195,13 +139,6 @@ GeneralCall if_call(const Node& node, Slots slots, const std::shared_ptr<Compile
   };
   return {run, std::max(yes->memory_bytes, no->memory_bytes),
           yes->real_time_obstacle.empty() ? no->real_time_obstacle : yes->real_time_obstacle};
-}
-
-GeneralCall while_call(const Node& node, Slots slots, const std::shared_ptr<Compiler>& compiler) {
-  Plan body = make_plan(*node.attributes.get<Subgraph>("body"), compiler, {0, node.output_count()});
-  GeneralCall call{{}, body.memory_bytes, body.real_time_obstacle};
-  call.run = Loop(std::move(body), std::move(slots));
-  return call;
 }
 
 GeneralCall deferred_call(const Node& node, Slots slots, const std::shared_ptr<Compiler>& compiler) {

@@ -19,10 +19,13 @@ struct Slot {
   Tensor form;
 
   Tensor load(Frame& frame, const void* address) const;
+  bool load_flag(Frame& frame, const void* address) const;
   void store(Frame& frame, void* address, Tensor value) const;
   /// The address of a value that is planned or constant.
   const void* data(const void* address) const { return is_constant ? form.data() : address; }
 };
+
+bool as_flag(const Tensor& condition);
 
 struct Slots {
   std::vector<Slot> inputs;
@@ -41,9 +44,10 @@ struct GeneralCall {
 GeneralCall boxed_call(const Node& node, Slots slots, const std::shared_ptr<Compiler>& compiler);
 /// A concatenation onto a state that leaves room for the next, so a growing cache is not copied each step.
 GeneralCall append_call(const Node& node, Slots slots);
-/// Planned inputs of these three must be dense.
+/// Planned inputs of a branch or a loop must be dense.
 GeneralCall if_call(const Node& node, Slots slots, const std::shared_ptr<Compiler>& compiler);
 GeneralCall while_call(const Node& node, Slots slots, const std::shared_ptr<Compiler>& compiler);
+GeneralCall scan_call(const Node& node, Slots slots, const std::shared_ptr<Compiler>& compiler);
 GeneralCall deferred_call(const Node& node, Slots slots, const std::shared_ptr<Compiler>& compiler);
 
 }  // namespace weir

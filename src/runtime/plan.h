@@ -71,6 +71,8 @@ struct Plan {
   std::vector<Port> outputs;
   /// What the absolute addresses point into.
   Tensors constants;
+  /// Of the constants that its kernels read, packed or not.
+  int64_t weight_bytes = 0;
   int box_count = 0;
   /// The arena, then the frame's tables of pointers.
   int64_t memory_bytes = 0;

@@ -7,6 +7,7 @@
 #include "ops/control.h"
 #include "ops/execute.h"
 #include "ops/movement.h"
+#include "ops/scan.h"
 #include "runtime/general_calls.h"
 #include "runtime/plan_writer.h"
 #include "runtime/thread_pool.h"
@@ -25,6 +26,8 @@ struct Location {
   int box = -1;
   View view;
   std::vector<Part> parts;
+  /// Whether the parts may have been laid out for another shape, and so need not be boxes of this one.
+  bool is_reshaped = false;
   /// A dense copy of `view`, once some kernel has asked for one.
   View dense;
   /// The position of the last node that reads the value.
@@ -161,9 +164,16 @@ class Planner {
     uint64_t constants = 0;
   };
 
-  Operands operands_of(const Node& node) {
+  /// With `leaves_parts`, an input that only this node reads is not put together, and has a null view.
+  Operands operands_of(const Node& node, bool leaves_parts = false) {
     Operands operands;
     for (int index = 0; index < node.input_count(); ++index) {
+      const Value input = node.input(index);
+      if (leaves_parts && !at(input).view && input.uses().size() == 1) {
+        operands.inputs.push_back(Tensor::wrap(input.type().dtype, input.type().shape.dims(), nullptr));
+        operands.views.emplace_back();
+        continue;
+      }
       View view = view_of(node.input(index));
       if (view.layout.is_dense() ||
           !reads_in_place(*node.primitive, node.attributes, index, view.dtype, view.layout)) {
@@ -190,6 +200,7 @@ class Planner {
     if (node.primitive == &prim::kReshape && !at(input).view && input.uses().size() == 1) {
       // Parts are placed by their offsets in a dense result, which a reshape does not change.
       at(node.output()).parts = std::move(at(input).parts);
+      at(node.output()).is_reshaped = true;
       return;
     }
     Operands operands = operands_of(node);
@@ -205,10 +216,36 @@ class Planner {
     at(node.output()).view = {view.buffer, view.dtype, *layout};
   }
 
+  /// Passes on the parts of an input that is itself still in parts, if `piece` places the whole of it.
+  bool adopt_parts(Value input, const Piece& piece, Location& result) {
+    const Layout whole = Layout::dense(input.type().shape.dims());
+    const auto is_box = [&](const Part& part) {
+      return part.to.strides == whole.strides && !at(input).is_reshaped;
+    };
+    if (at(input).view || piece.from != whole ||
+        !(piece.to.is_dense() || std::ranges::all_of(at(input).parts, is_box))) {
+      return false;
+    }
+    for (Part part : at(input).parts) {
+      if (!piece.to.is_dense()) {
+        Dims corner = whole.shape;
+        for (int axis = 0; axis < corner.size(); ++axis)
+          corner[axis] = part.to.offset / whole.strides[axis] % corner[axis];
+        part.to = {part.to.shape, piece.to.strides, offset_of(corner, piece.to.strides)};
+      }
+      part.to.offset += piece.to.offset;
+      result.parts.push_back(part);
+    }
+    result.is_reshaped |= at(input).is_reshaped;
+    return true;
+  }
+
   void add_parts(const Node& node) {
-    const Operands operands = operands_of(node);
+    const Operands operands = operands_of(node, true);
     for (const Piece& piece : node.primitive->pieces(bind(node, operands))) {
-      View from = operands.views[piece.input];
+      if (adopt_parts(node.input(piece.input), piece, at(node.output()))) continue;
+      View from =
+          operands.views[piece.input] ? operands.views[piece.input] : view_of(node.input(piece.input));
       from.layout = {piece.from.shape, piece.from.strides, from.layout.offset + piece.from.offset};
       if (!piece.to.shape.contains(0)) at(node.output()).parts.push_back({from, piece.to});
     }
@@ -232,6 +269,8 @@ class Planner {
     Binding binding = bind(node, operands);
     Kernel kernel = node.primitive->bind(binding);
     for (int index = 0; index < node.input_count(); ++index) {
+      if (binding.is_constant(index))
+        plan_.weight_bytes += static_cast<int64_t>(operands.inputs[index].byte_size());
       if (binding.is_consumed(index)) operands.views[index] = {};
     }
     writer_.add_call({std::move(kernel)}, {node.name, node.primitive->name, shapes_of(node), binding.flops},
@@ -240,8 +279,8 @@ class Planner {
 
   /// The input that output `index` takes the place of, or a negative number.
   int replaced_input(int index) const {
-    const int carried = index - (static_cast<int>(graph_.outputs().size()) - carried_.count);
-    return carried < 0 ? -1 : carried_.first_input + carried;
+    const int carried = index - carried_.first_output;
+    return carried < 0 || carried >= carried_.count ? -1 : carried_.first_input + carried;
   }
 
   bool appends_to_state(const Node& node) const {
@@ -255,7 +294,7 @@ class Planner {
   }
 
   void add_general_call(const Node& node) {
-    const bool is_control = node.primitive == &prim::kIf || node.primitive == &prim::kWhile;
+    const bool is_control = node.attributes.has("body") || node.primitive == &prim::kIf;
     Slots slots;
     std::vector<View> inputs(node.input_count());
     for (int index = 0; index < node.input_count(); ++index) {
@@ -293,6 +332,7 @@ class Planner {
   GeneralCall make_general_call(const Node& node, Slots slots) const {
     if (node.primitive == &prim::kIf) return if_call(node, std::move(slots), compiler_);
     if (node.primitive == &prim::kWhile) return while_call(node, std::move(slots), compiler_);
+    if (node.primitive == &prim::kScan) return scan_call(node, std::move(slots), compiler_);
     if (node.primitive == &prim::kDeferred) return deferred_call(node, std::move(slots), compiler_);
     if (appends_to_state(node)) return append_call(node, std::move(slots));
     return boxed_call(node, std::move(slots), compiler_);

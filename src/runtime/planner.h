@@ -19,9 +19,10 @@ struct Compiler {
   std::unique_ptr<Workers> workers;
 };
 
-/// The last `count` outputs take the place of the inputs from `first_input`, so what stays is not copied.
+/// Outputs that take the place of inputs, so that what stays is not copied.
 struct Carried {
   int first_input = 0;
+  int first_output = 0;
   int count = 0;
   /// Whether nothing else holds those inputs, so that a run may append to a boxed one in its own memory.
   bool may_append = false;

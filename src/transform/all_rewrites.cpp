@@ -2,11 +2,22 @@
 
 #include "transform/rewrites/dense.h"
 #include "transform/rewrites/elementwise.h"
+#include "transform/rewrites/loops.h"
+#include "transform/rewrites/movement.h"
 
 namespace weir {
 
 const std::vector<Rewrite>& all_rewrites() {
   static const std::vector<Rewrite> rewrites = {
+      {"simplify_again", Stage::Simplify, rewrites::simplify_again},
+      {"reshape_before_transpose", Stage::Simplify, rewrites::reshape_before_transpose},
+      {"sink_transpose", Stage::Simplify, rewrites::sink_transpose},
+      {"sink_reshape", Stage::Simplify, rewrites::sink_reshape},
+      {"slice_of_concat", Stage::Simplify, rewrites::slice_of_concat},
+      {"slice_before_reshape", Stage::Simplify, rewrites::slice_before_reshape},
+      {"merge_concat_parts", Stage::Simplify, rewrites::merge_concat_parts},
+      {"gather_as_windows", Stage::Simplify, rewrites::gather_as_windows},
+      {"scatter_as_concat", Stage::Simplify, rewrites::scatter_as_concat},
       {"simplify_arithmetic", Stage::Simplify, rewrites::simplify_arithmetic},
       {"drop_broadcast_operand", Stage::Simplify, rewrites::drop_broadcast_operand},
       {"split_complex_arithmetic", Stage::Simplify, rewrites::split_complex_arithmetic},
@@ -16,6 +27,9 @@ const std::vector<Rewrite>& all_rewrites() {
       {"push_slice_into_linear", Stage::Simplify, rewrites::push_slice_into_linear},
       {"put_weights_on_the_right", Stage::Simplify, rewrites::put_weights_on_the_right},
       {"one_hot_product_as_gather", Stage::Simplify, rewrites::one_hot_product_as_gather},
+      {"count_loop", Stage::Simplify, rewrites::count_loop},
+      {"lift_from_loop", Stage::Recognize, rewrites::lift_from_loop},
+      {"loop_as_recurrence", Stage::Recognize, rewrites::loop_as_recurrence},
       {"recognize_clamp", Stage::Recognize, rewrites::recognize_clamp},
       {"recognize_rectifier", Stage::Recognize, rewrites::recognize_rectifier},
       {"recognize_gated_activation", Stage::Recognize, rewrites::recognize_gated_activation},

@@ -137,9 +137,9 @@ void run_stage(Graph& graph, const std::vector<const Rewrite*>& rewrites) {
 
 }  // namespace
 
-void rewrite(Graph& graph, std::span<const std::string> disabled) {
+void rewrite(Graph& graph, std::span<const std::string> disabled, Stage last) {
   for (const Stage stage : {Stage::Simplify, Stage::Recognize, Stage::Fuse, Stage::Group}) {
-    run_stage(graph, enabled_in(stage, disabled));
+    if (stage <= last) run_stage(graph, enabled_in(stage, disabled));
   }
 }
 

@@ -38,6 +38,6 @@ struct Rewrite {
 const std::vector<Rewrite>& all_rewrites();
 
 /// Rewrites a core graph and its subgraphs. `disabled` holds names of rewrites, or "all".
-void rewrite(Graph& graph, std::span<const std::string> disabled);
+void rewrite(Graph& graph, std::span<const std::string> disabled, Stage last = Stage::Group);
 
 }  // namespace weir

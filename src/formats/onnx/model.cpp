@@ -9,6 +9,7 @@
 #include "formats/onnx/op_table.h"
 #include "formats/onnx/types.h"
 #include "formats/wire.h"
+#include "kernels/checksum.h"
 
 namespace weir::onnx {
 namespace {
@@ -45,6 +46,7 @@ std::shared_ptr<ModelFile> read_model(const std::filesystem::path& path, const L
 
 OnnxModel::OnnxModel(const SharedBytes& file, const std::string& folder) : context_{{file, folder}} {
   format = "ONNX";
+  checksum = crc32c(file.bytes);
   std::string_view main_graph;
   for (wire::Reader in(file.bytes); in.next();) {
     if (in.field() == model_proto::kGraph) {

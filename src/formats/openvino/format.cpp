@@ -36,6 +36,7 @@ class IrFile : public ModelFile {
   explicit IrFile(const Network& network) {
     format = weir::format("OpenVINO IR {}", network.version);
     graph = network.graph;
+    checksum = network.checksum;
     signatures.push_back({"", endpoints_of(graph->inputs()), endpoints_of(graph->outputs())});
   }
 
@@ -55,9 +56,7 @@ class IrFile : public ModelFile {
   }
 };
 
-bool recognizes(const std::filesystem::path& path) {
-  return lower_case_extension(path) == ".xml";
-}
+bool recognizes(const std::filesystem::path& path) { return lower_case_extension(path) == ".xml"; }
 
 std::shared_ptr<ModelFile> read(const std::filesystem::path& path, const LoadOptions& /*options*/) {
   return std::make_shared<IrFile>(read_network(path));
@@ -67,7 +66,7 @@ std::shared_ptr<ModelFile> read(const std::filesystem::path& path, const LoadOpt
 }  // namespace openvino
 
 const Format& openvino_format() {
-  static constexpr Format kFormat{"openvino", openvino::recognizes, openvino::read, openvino::op_table};
+  static constexpr Format kFormat{"OpenVINO", openvino::recognizes, openvino::read, openvino::op_table};
   return kFormat;
 }
 

@@ -12,6 +12,7 @@
 #include "formats/openvino/spelling.h"
 #include "formats/openvino/variables.h"
 #include "formats/openvino/weights.h"
+#include "kernels/checksum.h"
 
 namespace weir::openvino {
 namespace {
@@ -357,7 +358,7 @@ Network read_network(const std::filesystem::path& path) {
     fail(ErrorCode::Unimplemented, "IR version {} is not supported: Weir reads versions 10 and 11", version);
   }
   Reader reader(static_cast<int>(version), std::filesystem::path(path).replace_extension(".bin"));
-  return {static_cast<int>(version), reader.read_net(net)};
+  return {static_cast<int>(version), reader.read_net(net), crc32c(text.bytes)};
 }
 
 }  // namespace weir::openvino

@@ -16,6 +16,8 @@ namespace weir::openvino {
 struct Network {
   int version = 0;
   std::shared_ptr<Graph> graph;
+  /// The CRC-32C of the XML.
+  uint32_t checksum = 0;
 };
 
 Network read_network(const std::filesystem::path& path);

@@ -8,6 +8,7 @@
 #include "formats/tensorflow/meta_graph.h"
 #include "formats/tensorflow/ops/families.h"
 #include "formats/tensorflow/text_format.h"
+#include "kernels/checksum.h"
 
 namespace weir {
 
@@ -76,6 +77,7 @@ std::shared_ptr<ModelFile> read(const fs::path& given, const LoadOptions& option
   if (path.empty())
     fail(ErrorCode::NotFound, "expected a SavedModel's folder, or a .pb, .pbtxt or .meta file");
   SharedBytes message = read_file(path);
+  const uint32_t checksum = crc32c(message.bytes);
   const std::string_view type = message_type(path, message.bytes);
   if (is_text(message.bytes)) message = SharedBytes::from(text_to_wire(message.bytes, type));
 
@@ -89,6 +91,7 @@ std::shared_ptr<ModelFile> read(const fs::path& given, const LoadOptions& option
     file = std::make_shared<File>(message, path.parent_path());
     file->signatures.push_back(file->whole_graph_signature());
   }
+  file->checksum = checksum;
   file->format = format("TensorFlow {}", type);
   return file;
 }
