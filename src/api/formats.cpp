@@ -48,6 +48,9 @@ std::shared_ptr<ModelFile> read_model_file(const std::filesystem::path& path, co
 std::map<std::string, std::vector<std::string>> supported_ops() {
   std::map<std::string, std::vector<std::string>> names;
   for (const Format* format : all_formats()) names.emplace(format->name, format->ops().names());
+  // Ops that a reader makes for its own use start with an underscore.
+  for (auto& [format, ops] : names)
+    std::erase_if(ops, [](const std::string& op) { return op.starts_with('_'); });
   return names;
 }
 

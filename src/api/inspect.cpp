@@ -19,6 +19,7 @@ ModelSummary summarize(const Interface& interface) {
       .weight_bytes = interface.needs.constant_bytes,
       .ops = interface.needs.ops,
   };
+  std::erase_if(summary.ops, [](const auto& entry) { return entry.first.starts_with('_'); });
   for (const Signature& signature : interface.file->signatures) {
     if (signature.name.empty()) continue;
     summary.signatures.push_back({signature.name, ports_of(signature.inputs), ports_of(signature.outputs)});

@@ -10,4 +10,4 @@ def test_every_supported_op_is_exercised(request):
     collected = {item.path for item in request.session.items}
     if request.config.option.keyword or not collected >= set(request.path.parent.glob("test_tf_*.py")):
         pytest.skip("only part of the suite ran")
-    assert sorted(set(weir.supported_ops()["tensorflow"]) - exercised_ops) == []
+    assert sorted(set(weir.supported_ops()["TensorFlow"]) - exercised_ops) == []

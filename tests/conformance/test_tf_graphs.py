@@ -202,6 +202,39 @@ def test_reference_as_a_loop_variable():
     compare_graph(graph, {}, [result], init=[count.initializer], steps=2)
 
 
+def test_ops_of_old_files():
+    """TensorFlow runs these only in a graph that says that it is old."""
+    graph = tf.Graph()
+    with graph.as_default():
+        tf.import_graph_def(tf1.GraphDef(versions=dict(producer=12)))
+        x = raw.PlaceholderV2(dtype=tf.float32, shape=[6, 3])
+        floats = dict(dtype=tf.float32)
+        rows, pieces = (raw.TensorArrayV2(size=size, clear_after_read=False, **floats) for size in (7, 2))
+        flow = raw.TensorArrayScatterV2(handle=rows, indices=[5, 4, 3, 2, 1, 0], value=x, flow_in=0.0)
+        flow = raw.TensorArrayWriteV2(handle=rows, index=6, value=-x[0], flow_in=flow)
+        flow = raw.TensorArraySplitV2(handle=pieces, value=x, lengths=[2, 4], flow_in=flow)
+        stack, new_stack = raw.Stack(elem_type=tf.float32), raw.StackV2(max_size=-1, elem_type=tf.float32)
+        with tf.control_dependencies([raw.StackPush(handle=stack, elem=x)]):
+            popped = raw.StackPop(handle=stack, elem_type=tf.float32)
+        results = [
+            popped,
+            raw.TensorArraySizeV2(handle=rows, flow_in=flow),
+            raw.TensorArrayGatherV2(handle=rows, indices=[6, 1], flow_in=flow, **floats),
+            raw.TensorArrayReadV2(handle=pieces, index=1, flow_in=flow, **floats),
+            *raw.TensorArrayConcatV2(handle=pieces, flow_in=flow, **floats),
+        ]
+        with tf.control_dependencies(results):
+            closed = [raw.TensorArrayCloseV2(handle=rows), raw.StackClose(handle=stack)]
+            closed += [
+                raw.StackCloseV2(handle=new_stack),
+                raw.TensorArrayCloseV3(handle=raw.TensorArrayV3(size=1, **floats)[0]),
+            ]
+        constant = tf.constant([1, 2]).op.node_def.attr
+        with tf.control_dependencies(closed):
+            results += graph.create_op("HostConst", [], [tf.int32], attrs=dict(constant)).outputs
+    compare_graph(graph, {x: ROWS}, results)
+
+
 def test_rarer_variable_ops():
     with tf.Graph().as_default() as graph:
         old = raw.Variable(shape=[], dtype=tf.int32)

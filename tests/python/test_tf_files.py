@@ -183,6 +183,22 @@ def test_what_nothing_needs_is_no_error(tmp_path):
             graph.load(tmp_path, outputs=[name]).stream().step()
 
 
+def test_unknown_attribute_is_refused_only_in_a_newer_file(tmp_path):
+    graph = Graph()
+    graph.add("y", "Neg", graph.constant("x", 1.0), twice=True)
+    assert graph.load(tmp_path).stream().step() == {"y:0": -1}
+    (tmp_path / "newer.pbtxt").write_text(graph.text().replace("producer: 1000", "producer: 9000"))
+    with pytest.raises(weir.Error, match="Neg with attribute 'twice'"):
+        weir.load(tmp_path / "newer.pbtxt")
+
+
+def test_signature_that_names_a_missing_tensor_is_refused(tmp_path):
+    graph = Graph()
+    write_saved_model(tmp_path, meta_graph(graph, [], {"in": "gone:0"}, {"out": graph.constant("y", 1.0)}))
+    with pytest.raises(weir.Error, match="'in' names a tensor that does not exist"):
+        weir.load(tmp_path)
+
+
 def test_inner_tensors_can_be_fed_and_fetched(tmp_path):
     graph = Graph()
     default = graph.add("scale", "PlaceholderWithDefault", graph.constant("three", 3.0), dtype=FLOAT)

@@ -210,11 +210,18 @@ Checkpoint::Entry Checkpoint::find(std::string_view key) const {
   return entry;
 }
 
+const std::string& Checkpoint::shard_path(int64_t shard) const {
+  check(shard >= 0 && shard < shard_count_, "it is in shard {} of {}", shard, shard_count_);
+  const std::scoped_lock lock(mutex_);
+  std::string& path = shard_paths_[shard];
+  if (path.empty())
+    path = path_inside(folder_,
+                       format("{}.data-{}-of-{}", prefix_, five_digits(shard), five_digits(shard_count_)));
+  return path;
+}
+
 Tensor Checkpoint::read_stored(const Entry& entry) const {
-  check(entry.shard >= 0 && entry.shard < shard_count_, "it is in shard {} of {}", entry.shard, shard_count_);
-  const std::string shard =
-      format("{}.data-{}-of-{}", prefix_, five_digits(entry.shard), five_digits(shard_count_));
-  const SharedBytes data = read_file_part(path_inside(folder_, shard), entry.offset, entry.size);
+  const SharedBytes data = read_file_part(shard_path(entry.shard), entry.offset, entry.size);
   if (entry.dtype == DType::String) return decode_strings(data.bytes, entry.shape, entry.checksum);
   verify(crc32c(data.bytes), entry.checksum);
   return data.as_tensor(entry.dtype, entry.shape);

@@ -1,6 +1,8 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
+#include <mutex>
 #include <string>
 #include <string_view>
 
@@ -25,6 +27,7 @@ class Checkpoint {
   struct Box;
 
   Entry find(std::string_view key) const;
+  const std::string& shard_path(int64_t shard) const;
   Tensor read_stored(const Entry& entry) const;
   Tensor assemble(std::string_view name, const Entry& whole, const Box& wanted) const;
 
@@ -32,6 +35,9 @@ class Checkpoint {
   std::string prefix_;
   SortedTable entries_;
   int64_t shard_count_ = 0;
+  mutable std::mutex mutex_;
+  /// Those that have been found to lie in the folder, which takes many system calls.
+  mutable std::map<int64_t, std::string> shard_paths_;
 };
 
 }  // namespace weir::tensorflow

@@ -33,6 +33,8 @@ enum ArgumentField : uint8_t {
 
 /// Up to this version a placeholder's unknown shape was written as that of a scalar.
 constexpr int64_t kLastVersionWithoutScalarPlaceholders = 21;
+/// The version, that of TensorFlow 2.19, whose attributes the op table lists in full.
+constexpr int64_t kVersionOfOpTable = 2129;
 constexpr int kMaxArgumentLength = 1 << 16;
 
 /// The element types of the values that one ArgDef of a function stands for.
@@ -96,7 +98,10 @@ class GraphDef::NodeReader {
     try {
       const std::string_view name = read_fields(message, node);
       check(nodes.emplace(name, &node).second, "another node has this name");
-      if (!op_table().find(node.op) && file_.functions_.contains(node.op)) turn_into_call(node);
+      const Op* op = op_table().find(node.op);
+      if (op != nullptr && file_.producer_version_ <= kVersionOfOpTable)
+        set_aside_stray_attributes(message, node, *op);
+      if (op == nullptr && file_.functions_.contains(node.op)) turn_into_call(node);
       declare_outputs(node);
       declare_state(node);
     } catch (const Error& error) {
@@ -150,6 +155,23 @@ class GraphDef::NodeReader {
       }
     }
     return name;
+  }
+
+  /// TensorFlow ignores an attribute that an op does not have. Only in a newer file could one mean something.
+  static void set_aside_stray_attributes(std::string_view message, Node& node, const Op& op) {
+    const auto is_stray = [&](std::string_view name) {
+      return !name.starts_with('_') && std::ranges::none_of(op.signature.attributes, [&](const auto& known) {
+        return known.first == name;
+      });
+    };
+    if (std::ranges::none_of(node.attributes, is_stray, &Attributes::Entry::first)) return;
+    for (wire::Reader in(message); in.next();) {
+      if (in.field() != NodeAttributes) continue;
+      const std::string_view name = read_map_entry(in.bytes()).first;
+      if (!is_stray(name)) continue;
+      node.attributes.erase(name);
+      node.unknown_fields += in.encoded();
+    }
   }
 
   /// A node may name a function as its op.
