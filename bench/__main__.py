@@ -8,8 +8,8 @@ import sys
 from pathlib import Path
 
 from bench import report
-from bench.engines import ENGINES
-from bench.measure import BestSettings, measure
+from bench.engines import ENGINES, WEIR
+from bench.measure import BestSettings, cost_of_streams, measure
 from bench.peers import ROOT, build_runners
 from bench.workloads import all_workloads
 
@@ -44,12 +44,14 @@ def main() -> int:
         return 0
 
     engines = [engine for engine in ENGINES if engine.key in (arguments.engine or [engine.key])]
-    build_runners(arguments.cache, sorted({engine.target for engine in engines}))
+    build_runners(arguments.cache, ["weir_command", *sorted({engine.target for engine in engines})])
     best = BestSettings(arguments.cache / "settings.json", arguments.retune)
     rows = []
     for workload in workloads:
         workload.prepare()
         rows.append(report.Row(workload, measure(workload, engines, best, arguments.rounds)))
+        if workload.batched and WEIR in engines:
+            rows[-1].note = cost_of_streams(workload, 10_000)
         print(rows[-1].progress_line(), flush=True)
 
     figures = {row.workload.name: {k: dataclasses.asdict(r) for k, r in row.results.items()} for row in rows}

@@ -35,7 +35,9 @@ class Engine:
                 ["static"],
                 *([["static", "stateful"], ["no-snippets"]] if workload.has_state_pairs else []),
             ]
-        return [] if self.is_peer else [[]]
+        if self is WEIR:
+            return [list(workload.flags)]
+        return [[]] if self is WEIR_PYTHON and not workload.flags else []
 
 
 WEIR = Engine("weir", "Weir", "run_weir", is_peer=False)
@@ -58,6 +60,9 @@ class Runner(contextlib.AbstractContextManager["Runner"]):
     """A process that has loaded a workload, checked its results, and waits to be timed."""
 
     def __init__(self, engine: Engine, workload: Workload, flags: list[str]) -> None:
+        self._streams = 1
+        if engine.is_peer and workload.batched:
+            workload, self._streams = workload.batched
         program = [str(ROOT / "build/bin" / engine.target)]
         if engine is WEIR_PYTHON:
             program = [sys.executable, str(ROOT / "bench/run_weir_python.py")]
@@ -69,7 +74,7 @@ class Runner(contextlib.AbstractContextManager["Runner"]):
             "OMP_NUM_THREADS": threads,
         }
         self._process = subprocess.Popen(
-            [*program, workload.folder, threads, str(factor), *flags, *workload.flags],
+            [*program, workload.folder, threads, str(factor), *flags],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.DEVNULL,
@@ -84,7 +89,7 @@ class Runner(contextlib.AbstractContextManager["Runner"]):
     def time(self, seconds: float) -> float:
         """Steps for about this long, and returns the seconds a step."""
         print(seconds, file=self._process.stdin, flush=True)
-        return float(self._answer())
+        return float(self._answer()) / self._streams
 
     def __exit__(self, *exception: object) -> None:
         self._process.kill()

@@ -3,10 +3,12 @@
 import contextlib
 import json
 import math
+import subprocess
 from dataclasses import dataclass
 from pathlib import Path
 
 from bench.engines import Engine, Runner, RunnerError
+from bench.peers import ROOT
 from bench.workloads import Workload
 
 ROUND_SECONDS = 0.1
@@ -35,7 +37,7 @@ class BestSettings:
         settings = engine.settings(workload)
         if len(settings) == 1:
             return settings[0]
-        key = f"{engine.key} {workload.name}"
+        key = f"{engine.key} {workload.folder.name if workload.flags and not workload.batched else workload.name}"
         if self._retune or key not in self._known:
             self._known[key] = min(settings, key=lambda flags: self._trial(engine, workload, flags))
             self._file.write_text(json.dumps(self._known, indent=1))
@@ -77,3 +79,12 @@ def measure(workload: Workload, engines: list[Engine], best: BestSettings, round
             for key, runner in runners.items():
                 results[key].step_seconds = min(results[key].step_seconds, runner.time(ROUND_SECONDS))
     return results
+
+
+def cost_of_streams(workload: Workload, count: int) -> str:
+    command = [ROOT / "build/bin/weir", "bench", workload.folder, f"--streams={count}", "--steps=1", "--json"]
+    figures = json.loads(subprocess.check_output(list(map(str, command))))
+    return (
+        f"{count:,} streams of `{workload.folder.name}` take {figures['bytes a stream'] * count / 1e6:.1f} MB "
+        f"beyond the model, and each opens in {figures['opening a stream'] * 1e6:.2f} µs."
+    )

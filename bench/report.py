@@ -33,6 +33,7 @@ def peak_bytes(result: Result) -> float:
 class Row:
     workload: Workload
     results: dict[str, Result]
+    note: str = ""
 
     def own_results(self) -> list[Result]:
         return [self.results[e.key] for e in ENGINES if not e.is_peer and e.key in self.results]
@@ -107,7 +108,8 @@ def tables(rows: list[Row]) -> str:
     sections = {"Headline: µs a step": headline(rows)}
     for group, title in GROUPS.items():
         if members := [row for row in rows if row.workload.group == group]:
-            sections[title] = comparison(members, step_seconds, 1e-6)
+            notes = [row.note for row in members if row.note]
+            sections[title] = "\n\n".join([comparison(members, step_seconds, 1e-6), *notes])
     if loaded := [row for row in rows if row.workload.reports_load]:
         sections["Load to first result: ms"] = comparison(loaded, load_seconds, 1e-3)
         sections["Peak memory of the process: MB"] = comparison(loaded, peak_bytes, 1e6)

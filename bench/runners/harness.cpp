@@ -55,7 +55,7 @@ double time_round(Engine& engine, size_t steps, double seconds) {
   } while (seconds_since(round_start) < seconds);
   double total = 0;
   for (const std::vector<double>& of_step : times) total += median(of_step);
-  return total / static_cast<double>(steps) - clock_overhead();
+  return (total / static_cast<double>(steps) - clock_overhead()) / engine.copies();
 }
 
 void serve(const std::vector<std::string>& arguments) {

@@ -18,6 +18,8 @@ class Engine {
   virtual void step(size_t index) = 0;
   /// Of the last step.
   virtual TensorMap outputs() = 0;
+  /// How many streams' or recordings' worth of work a pass over the case does.
+  virtual double copies() const { return 1; }
 };
 
 struct Settings {

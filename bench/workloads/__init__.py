@@ -9,11 +9,14 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from bench.workloads import keras_layers, networks, single_ops
+from bench.workloads import cases, keras_layers, networks, single_ops
 
 GROUPS = {
     "stateful": "Published models that carry state: µs a step",
     "stateless": "Other published models: µs a step",
+    "streams": "64 streams, which Weir steps together and a peer one at a time: µs a stream and step",
+    "batched": "64 streams, which a peer takes as one batch: µs a stream and step",
+    "recording": "An hour of audio, which Weir takes in one call and a peer step by step: µs a step",
     "recurrent": "Keras recurrent layers over 200 frames: µs a call",
     "sample": "An LSTM of 16 units, one sample at a time: µs a step",
     "large": "Large networks with random weights: µs a step",
@@ -32,10 +35,14 @@ class Workload:
     #: Fills an empty folder with the case.
     generate: Callable[[Path], None] | None = None
     threads: int = 1
-    #: For every runner.
+    #: For Weir's runner.
     flags: tuple[str, ...] = ()
+    #: What the peers run instead, and for how many streams it stands.
+    batched: "tuple[Workload, int] | None" = None
 
     def prepare(self) -> None:
+        if self.batched:
+            self.batched[0].prepare()
         if self.generate is None or self.folder.exists():
             return
         unfinished = self.folder.with_name(self.folder.name + ".part")
@@ -78,6 +85,14 @@ def all_workloads(corpus: Path, cache: Path) -> list[Workload]:
         return Workload(name, group, cache / name, generate)
 
     workloads = published_workloads(corpus)
+    for model in [workload for workload in workloads if workload.group == "stateful"]:
+        together = replace(model, name=f"{model.name}_64_streams", group="streams", flags=("streams",))
+        workloads.append(together)
+        if model.name == "silero_vad":  # The only one whose file leaves the batch size free.
+            name = "silero_vad_batch_64"
+            batch = generated(name, "batched", functools.partial(cases.write_silero_batch, model.folder, 64))
+            workloads.append(replace(together, name=name, group="batched", batched=(batch, 64)))
+            workloads.append(replace(model, name="silero_vad_one_hour", group="recording", flags=("hour",)))
     for kind, units, batch in itertools.product(keras_layers.KINDS, (16, 128, 512), (1, 32)):
         generate = functools.partial(keras_layers.generate, kind=kind, units=units, batch=batch)
         workloads.append(generated(f"{kind}_{units}_batch_{batch}", "recurrent", generate))

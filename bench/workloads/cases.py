@@ -1,4 +1,5 @@
 import json
+import shutil
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -33,4 +34,14 @@ def write_case(
         "rtol": 1e-3,
         "atol": 1e-4,
     }
+    (folder / "case.json").write_text(json.dumps(case, indent=1))
+
+
+def write_silero_batch(original: Path, size: int, folder: Path) -> None:
+    """The case `original` with every row repeated. The batch is each array's last axis but one."""
+    data = np.load(original / "data.npz")
+    arrays = {key: np.repeat(array, size, -2) if array.ndim else array for key, array in data.items()}
+    np.savez(folder / "data.npz", **arrays)
+    case = json.loads((original / "case.json").read_text())
+    shutil.copyfile(original / case["model"], folder / case["model"])
     (folder / "case.json").write_text(json.dumps(case, indent=1))

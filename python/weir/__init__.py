@@ -7,7 +7,7 @@ outputs = stream.step({"input": frame, "sr": 16000})
 
 from weir._error import Error, ErrorCode
 from weir._inspect import Signature, Summary, inspect
-from weir._model import Model, State, Stream, load
+from weir._model import Model, Stacked, State, Stream, load
 from weir._native import __version__, rewrite_names, supported_ops
 from weir._options import Port
 
@@ -17,6 +17,7 @@ __all__ = [
     "Model",
     "Port",
     "Signature",
+    "Stacked",
     "State",
     "Stream",
     "Summary",

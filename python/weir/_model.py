@@ -1,11 +1,13 @@
-from collections.abc import Iterator, Mapping
-from typing import Any, TypeAlias
+import os
+import weakref
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any, TypeAlias, overload
 
 from numpy.typing import ArrayLike, NDArray
 
 from weir import _native
 from weir._error import Error, ErrorCode
-from weir._options import Names, Path, Port, make_options, ports
+from weir._options import Names, Options, Path, Port, make_options, ports
 
 Inputs: TypeAlias = Mapping[str, ArrayLike]
 #: A value of type "list" is a Python list of arrays.
@@ -38,27 +40,79 @@ def load(
         disabled_rewrites: Names from `rewrite_names()`, or "all".
     """
     options = make_options(signature, tags, inputs, outputs, state, init, threads, disabled_rewrites)
-    return Model(_native.load(path, options.to_native()))
+    return Model(path, options, os.urandom(16))
+
+
+class Stacked(Outputs):
+    """Outputs with a row for each stream."""
+
+    #: By position, the streams that met an error. Their rows are zero, and their state is as it was.
+    errors: dict[int, Error]
 
 
 class Model:
-    """Weights and compiled plans, which any number of streams and threads share. `load` makes one."""
+    """Weights and compiled plans, which any number of streams and threads share. `load` makes one.
 
-    def __init__(self, native: _native.Model) -> None:
-        self._native = native
+    It pickles as its absolute path and options, so the file must be there wherever it is unpickled.
+    """
+
+    def __init__(self, path: Path, options: Options, identity: bytes) -> None:
+        self._native = _native.load(path, options.to_native())
+        self._recipe = (os.path.abspath(path), options, identity)
         #: What each step is fed. State pairs are not among them.
-        self.inputs: tuple[Port, ...] = ports(native.inputs())
-        self.outputs: tuple[Port, ...] = ports(native.outputs())
+        self.inputs: tuple[Port, ...] = ports(self._native.inputs())
+        self.outputs: tuple[Port, ...] = ports(self._native.outputs())
         #: The variables that each stream has its own copy of.
-        self.state: tuple[Port, ...] = ports(native.state())
+        self.state: tuple[Port, ...] = ports(self._native.state())
+        _live_models[identity] = self
 
     def stream(self) -> "Stream":
         """A new stream in the initial state."""
         return Stream(self)
 
+    @overload
+    def step_many(self, streams: Iterable["Stream"], inputs: Inputs) -> Stacked: ...
+    @overload
+    def step_many(self, streams: Iterable["Stream"], inputs: Iterable[Inputs]) -> list[Outputs | Error]: ...
+    def step_many(
+        self, streams: Iterable["Stream"], inputs: Inputs | Iterable[Inputs]
+    ) -> Stacked | list[Outputs | Error]:
+        """Steps streams of this model together. Each gets what it would get alone, up to rounding.
+
+        With inputs for each stream, returns for each its outputs or the error that it met. With one
+        mapping, each array has a row for each stream, and so has each output; an input of its declared
+        rank serves all streams.
+        """
+        natives = [stream._native for stream in streams]
+        if not isinstance(inputs, Mapping):
+            return _native.step_each(self._native, natives, [_as_dict(each) for each in inputs])
+        outputs, errors = _native.step_stacked(self._native, natives, dict(inputs))
+        stacked = Stacked(outputs)
+        stacked.errors = errors
+        return stacked
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _find_or_load, (*self._recipe, self.stream().snapshot())
+
     def __repr__(self) -> str:
         inputs, outputs, state = ([port.name for port in p] for p in (self.inputs, self.outputs, self.state))
         return f"<weir.Model inputs={inputs} outputs={outputs} state={state}>"
+
+
+# Lets streams that were pickled one by one share their model again.
+_live_models: "weakref.WeakValueDictionary[bytes, Model]" = weakref.WeakValueDictionary()
+
+
+def _find_or_load(path: str, options: Options, identity: bytes, snapshot: bytes) -> Model:
+    if (model := _live_models.get(identity)) is not None:
+        return model
+    model = Model(path, options, identity)
+    try:
+        model.stream().restore(snapshot)  # A snapshot names its model.
+    except Error as error:
+        del _live_models[identity]
+        raise Error(f"{path} is not the model that was pickled", ErrorCode.FAILED_PRECONDITION) from error
+    return model
 
 
 class Stream:
@@ -66,9 +120,9 @@ class Stream:
 
     __slots__ = ("__weakref__", "_native", "model")
 
-    def __init__(self, model: Model) -> None:
+    def __init__(self, model: Model, _original: _native.Stream | None = None) -> None:
         self.model = model
-        self._native = _native.Stream(model._native)
+        self._native = _native.Stream(model._native, _original)
 
     def step(self, inputs: Inputs | None = None) -> Outputs:
         """Runs one step, without the GIL, and returns new arrays by name.
@@ -77,17 +131,47 @@ class Stream:
         """
         return self._native.step(inputs if type(inputs) is dict else _as_dict(inputs))
 
+    def run(self, inputs: Inputs) -> Outputs:
+        """Runs many steps, stacked along the first axis of each input and output, faster than one by one.
+
+        An input of its declared rank, with no such axis, serves all steps.
+        """
+        return self._native.run(_as_dict(inputs))
+
+    def real_time_obstacle(self, inputs: Inputs | None = None) -> str | None:
+        """Why a prepared C++ step on such inputs would allocate, lock or call the system, or None."""
+        return self._native.real_time_obstacle(_as_dict(inputs))
+
     @property
     def state(self) -> "State":
         """The variables by name, to read or write."""
         return State(self)
 
-    def reset(self) -> None:
-        """Returns every variable to its initial value."""
-        self._native.reset()
+    def reset(self, name: str | None = None) -> None:
+        """Returns every variable, or one, to its initial value."""
+        self._native.reset(name)
+
+    def clone(self) -> "Stream":
+        """Another stream in the same state."""
+        return Stream(self.model, self._native)
+
+    def snapshot(self) -> bytes:
+        """The state, which any stream of the same model can restore, on any machine."""
+        return self._native.snapshot()
+
+    def restore(self, snapshot: bytes | bytearray | memoryview) -> None:
+        """Refuses a damaged snapshot, or another model's."""
+        self._native.restore(snapshot if type(snapshot) is bytes else bytes(memoryview(snapshot)))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Stream, (self.model,), self.snapshot()
+
+    __setstate__ = restore
 
 
 def _as_dict(inputs: Inputs | None) -> dict[str, ArrayLike]:
+    if type(inputs) is dict:
+        return inputs
     if inputs is not None and not isinstance(inputs, Mapping):
         raise TypeError(f"inputs must map names to arrays, but got {type(inputs).__name__}")
     return dict(inputs or {})

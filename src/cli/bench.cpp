@@ -1,11 +1,17 @@
+#include <malloc.h>
+
 #include <algorithm>
 #include <chrono>
+#include <iostream>
+#include <nlohmann/json.hpp>
 #include <numeric>
 
 #include "base/check.h"
+#include "base/function_ref.h"
 #include "cli/commands.h"
 #include "cli/profile.h"
 #include "cli/recorded_case.h"
+#include "cli/stream_group.h"
 #include "cli/table.h"
 #include "cli/usage.h"
 
@@ -13,6 +19,7 @@ namespace weir::cli {
 namespace {
 
 using Clock = std::chrono::steady_clock;
+using Json = nlohmann::ordered_json;
 
 double seconds_since(Clock::time_point start) {
   return std::chrono::duration<double>(Clock::now() - start).count();
@@ -57,31 +64,92 @@ Workload workload_of_model(const BenchOptions& options) {
   Feeds feeds(workload.model, feed_options);
   workload.initial_state = feeds.initial_state();
   while (workload.steps.size() < (feeds.is_constant() ? 1 : kMostSteps) && feeds.advance(1) > 0) {
-    TensorMap inputs = feeds.block(0);
-    for (auto& [name, rows] : inputs) rows = rows.row(0);
-    workload.add_step(inputs);
+    workload.add_step(feeds.first_of_block(0));
   }
   check(!workload.steps.empty(), "the inputs hold no step");
   return workload;
 }
 
-/// Sorted.
-std::vector<double> time_steps(Stream& stream, const Workload& workload, const BenchOptions& options) {
-  std::vector<Tensor> outputs(workload.model.outputs().size());
+/// Sorted. `step` takes the index of the inputs to use.
+std::vector<double> time_steps(FunctionRef<void(size_t)> step, size_t cycle, const BenchOptions& options) {
   const Clock::time_point warm_up = Clock::now();
   // Each shape among the inputs compiles when it first comes.
-  for (size_t step = 1; step <= workload.steps.size() && seconds_since(warm_up) < options.seconds; ++step) {
-    stream.step(workload.inputs(step), outputs);
-  }
+  for (size_t index = 1; index <= cycle && seconds_since(warm_up) < options.seconds; ++index) step(index % cycle);
   std::vector<double> times;
   for (double total = 0; options.steps > 0 ? std::ssize(times) < options.steps : total < options.seconds;) {
-    const std::vector<Tensor>& inputs = workload.inputs(times.size() + 1);
+    const size_t index = (times.size() + 1) % cycle;
     const Clock::time_point start = Clock::now();
-    stream.step(inputs, outputs);
+    step(index);
     total += times.emplace_back(seconds_since(start));
   }
   std::ranges::sort(times);
   return times;
+}
+
+/// Named results, for a person or a program.
+class Report {
+ public:
+  void add_time(const std::string& name, double seconds) { add(name, seconds, duration_text(seconds)); }
+  void add_count(const std::string& name, int64_t count) { add(name, count, to_text(count)); }
+  void add(const std::string& name, const Json& value, const std::string& text) {
+    json_[name] = value;
+    table_.push_back({name, text});
+  }
+
+  void add_steps(const std::vector<double>& sorted_times) {
+    add_count("steps", std::ssize(sorted_times));
+    add_time("fastest step", sorted_times.front());
+    add_time("median step", sorted_times[sorted_times.size() / 2]);
+    add_time("99.9th percentile", sorted_times[sorted_times.size() * 999 / 1000]);
+    add_time("worst step", sorted_times.back());
+  }
+
+  void print(bool as_json) const {
+    if (as_json) {
+      std::cout << json_.dump(2, ' ', /*ensure_ascii=*/false, Json::error_handler_t::replace) << '\n';
+    } else {
+      print_table(table_, "<<");
+    }
+  }
+
+ private:
+  Json json_;
+  Table table_;
+};
+
+void measure_alone(Stream& stream, const Workload& workload, const BenchOptions& options, Report& report) {
+  std::vector<Tensor> outputs(workload.model.outputs().size());
+  const auto step = [&](size_t index) { stream.step(workload.steps[index], outputs); };
+  report.add_steps(time_steps(step, workload.steps.size(), options));
+  const std::optional<std::string> obstacle = stream.real_time_obstacle(workload.steps.front());
+  report.add("real-time safe", !obstacle, obstacle ? "no: " + *obstacle : "yes");
+}
+
+int64_t allocated_bytes() {
+  const struct mallinfo2 heap = mallinfo2();
+  return static_cast<int64_t>(heap.uordblks + heap.hblkhd);
+}
+
+void measure_together(const Workload& workload, const BenchOptions& options, Report& report) {
+  std::vector<Tensor> outputs(workload.model.outputs().size());
+  std::vector<Stream> streams;
+  streams.reserve(options.streams);
+  const int64_t bytes_before = allocated_bytes();
+  const Clock::time_point start = Clock::now();
+  for (int i = 0; i < options.streams; ++i) streams.push_back(workload.model.stream());
+  report.add_time("opening a stream", seconds_since(start) / options.streams);
+  for (Stream& stream : streams) {
+    for (const auto& [name, value] : workload.initial_state) stream.set_state(name, value);
+    stream.step(workload.steps.front(), outputs);
+  }
+  report.add_count("bytes a stream", (allocated_bytes() - bytes_before) / options.streams);
+
+  constexpr size_t kMostRows = 4096;
+  const size_t cycle = std::clamp<size_t>(kMostRows / streams.size(), 1, workload.steps.size());
+  StreamGroup group(std::move(streams), std::span(workload.steps).first(cycle));
+  const std::vector<double> times = time_steps([&](size_t index) { group.step(index); }, cycle, options);
+  report.add_steps(times);
+  report.add_time("median step a stream", times[times.size() / 2] / options.streams);
 }
 
 double total_seconds(const StepProfile& step) {
@@ -112,17 +180,16 @@ void bench_model(const BenchOptions& options) {
   Stream stream = open_stream(workload.model, workload.initial_state);
   std::vector<Tensor> outputs(workload.model.outputs().size());
   stream.step(workload.inputs(0), outputs);
-  const double first_step = seconds_since(start);
+  Report report;
+  report.add_time("load", workload.load_seconds);
+  report.add_time("load to first result", workload.load_seconds + seconds_since(start));
 
-  const std::vector<double> times = time_steps(stream, workload, options);
-  print_table({{"load", duration_text(workload.load_seconds)},
-               {"load to first result", duration_text(workload.load_seconds + first_step)},
-               {"steps", to_text(times.size())},
-               {"fastest step", duration_text(times.front())},
-               {"median step", duration_text(times[times.size() / 2])},
-               {"99.9th percentile", duration_text(times[times.size() * 999 / 1000])},
-               {"worst step", duration_text(times.back())}},
-              "<>");
+  if (options.streams > 0) {
+    measure_together(workload, options, report);
+  } else {
+    measure_alone(stream, workload, options, report);
+  }
+  report.print(options.json);
   if (options.profile || !options.trace.empty()) profile_steps(stream, workload, options);
 }
 

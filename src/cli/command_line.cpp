@@ -83,6 +83,8 @@ void add_run(CLI::App& app, RunOptions& options) {
                   "A .npz, .npy or audio file, or - for raw PCM on a pipe (default: print the results)")
       ->type_name("FILE");
   add_positive(command, "--steps", options.steps, "Stop after this many steps, or repeat constant inputs");
+  command.add_option("--load-state", options.load_state, "Start from this snapshot")->type_name("FILE");
+  command.add_option("--save-state", options.save_state, "Write a snapshot at the end")->type_name("FILE");
   add_model_options(command, options.load);
   add_engine_options(command, options.load);
   command.callback([&options] { run_model(options); });
@@ -113,9 +115,11 @@ void add_bench(CLI::App& app, BenchOptions& options) {
   command.add_option("--seconds", options.seconds, "How long to measure (default: 1)")
       ->check(CLI::PositiveNumber);
   add_positive(command, "--steps", options.steps, "Measure this many steps instead");
-  command.add_flag("--profile", options.profile, "Show the time by kernel and by node");
+  CLI::Option* streams = add_positive(command, "--streams", options.streams, "Step this many streams together");
+  CLI::Option* json = command.add_flag("--json", options.json, "Print JSON, in seconds and bytes");
+  command.add_flag("--profile", options.profile, "Show the time by kernel and by node")->excludes(streams, json);
   add_positive(command, "--rows", options.profile_rows, "Rows in each table of the profile (default: 20)");
-  command.add_option("--trace", options.trace, "Write one step as a Chrome trace")->type_name("FILE");
+  command.add_option("--trace", options.trace, "Write one step as a Chrome trace")->type_name("FILE")->excludes(streams);
   add_model_options(command, options.load);
   add_engine_options(command, options.load);
   command.callback([&options] { bench_model(options); });

@@ -26,6 +26,9 @@ struct RunOptions {
   std::string output;
   /// Zero for as many as the inputs hold.
   int64_t steps = 0;
+  /// Files that hold a snapshot.
+  std::string load_state;
+  std::string save_state;
 };
 
 void run_model(const RunOptions& options);
@@ -46,6 +49,9 @@ struct BenchOptions {
   double seconds = 1;
   /// Zero for as many as fit in `seconds`.
   int64_t steps = 0;
+  /// Zero for one stream that steps alone.
+  int streams = 0;
+  bool json = false;
   bool profile = false;
   int profile_rows = 20;
   std::string trace;

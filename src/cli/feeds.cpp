@@ -107,7 +107,7 @@ std::optional<std::vector<std::string>> Feeds::input_names(const FeedOptions& op
   return names.empty() ? std::nullopt : std::optional(names);
 }
 
-Feeds::Feeds(const Model& model, const FeedOptions& options) {
+Feeds::Feeds(const Model& model, const FeedOptions& options) : model_(model) {
   std::set<std::string> given;
   for (const std::string& text : options.inputs) {
     const auto [name, value] = parse_assignment(text);
@@ -195,13 +195,24 @@ int64_t Feeds::advance(int64_t most, int64_t tail) {
 
 TensorMap Feeds::block(int channel) const {
   TensorMap inputs;
-  for (const auto& [name, constant] : constants_) inputs[name] = repeated(constant, block_size_);
+  for (const auto& [name, constant] : constants_) {
+    const Shape& declared = input_named(model_, name).shape;
+    const bool serves_all_steps = declared.has_rank() && declared.rank() == constant.rank();
+    inputs[name] = serves_all_steps ? constant : repeated(constant, block_size_);
+  }
   for (const auto& [name, windows] : audio_) inputs[name] = windows.windows(channel, block_size_);
   for (const auto& [name, sequence] : sequences_) {
     Dims shape = sequence.shape();
     shape[0] = block_size_;
     inputs[name] = sequence.view(shape, sequence.strides(), block_start_ * sequence.strides()[0]);
   }
+  return inputs;
+}
+
+TensorMap Feeds::first_of_block(int channel) const {
+  TensorMap inputs = constants_;
+  for (const auto& [name, windows] : audio_) inputs[name] = windows.windows(channel, 1).row(0);
+  for (const auto& [name, sequence] : sequences_) inputs[name] = sequence.row(block_start_);
   return inputs;
 }
 

@@ -45,12 +45,15 @@ class Feeds {
 
   /// Moves on by up to `most` steps and returns how many. Audio goes on for `tail` samples past its end.
   int64_t advance(int64_t most, int64_t tail = 0);
-  /// The inputs of those steps, stacked along a new first axis.
+  /// The inputs of those steps, as `Stream::run` takes them.
   TensorMap block(int channel) const;
+  /// The inputs of the first of those steps.
+  TensorMap first_of_block(int channel) const;
 
  private:
   void add_input(const Port& port, const std::string& value, const FeedOptions& options);
 
+  Model model_;
   TensorMap initial_state_;
   TensorMap constants_;
   /// Arrays whose first axis counts steps.
