@@ -98,14 +98,15 @@ void restore(SharedStream& self, const nb::bytes& snapshot) {
 }
 
 void construct(SharedStream* place, const NamedModel& model, SharedStream* original) {
-  new (place) SharedStream(model, original == nullptr
-                                      ? model.model().stream()
-                                      : original->in_turn([&] { return original->stream.clone(); }));
+  new (place) SharedStream(model, original == nullptr ? model.model().stream() : original->in_turn([&] {
+    return original->stream.clone();
+  }));
 }
 
 /// A stream whose inputs do not convert gets that error, and the others go on without it.
 nb::list step_each(const NamedModel& model, const SharedStreams& group, const std::vector<nb::dict>& values) {
-  check(group.size() == values.size(), "there are {} streams, but inputs for {}", group.size(), values.size());
+  check(group.size() == values.size(), "there are {} streams, but inputs for {}", group.size(),
+        values.size());
   Borrower borrower;
   std::vector<nb::object> refusals(group.size());
   SharedStreams ready;
@@ -114,15 +115,16 @@ nb::list step_each(const NamedModel& model, const SharedStreams& group, const st
     try {
       auto port = model.model().inputs().begin();
       TensorMap named;
-      for (Tensor& input : model.inputs_from(values[i], borrower)) named.emplace(port++->name, std::move(input));
+      for (Tensor& input : model.inputs_from(values[i], borrower))
+        named.emplace(port++->name, std::move(input));
       inputs.push_back(std::move(named));
       ready.push_back(group[i]);
     } catch (const Error& error) {
       refusals[i] = to_python(error);
     }
   }
-  std::vector<StepResult> results =
-      in_turn(ready, [&](std::span<Stream* const> streams) { return model.model().step_many(streams, inputs); });
+  std::vector<StepResult> results = in_turn(
+      ready, [&](std::span<Stream* const> streams) { return model.model().step_many(streams, inputs); });
   nb::list answers;
   auto result = results.begin();
   std::vector<Tensor> outputs;
@@ -133,7 +135,8 @@ nb::list step_each(const NamedModel& model, const SharedStreams& group, const st
       answers.append(to_python(*result++->error));
     } else {
       outputs.clear();
-      for (const Port& port : model.model().outputs()) outputs.push_back(std::move(result->outputs[port.name]));
+      for (const Port& port : model.model().outputs())
+        outputs.push_back(std::move(result->outputs[port.name]));
       answers.append(model.outputs_to_python(outputs));
       ++result;
     }
@@ -145,8 +148,9 @@ nb::tuple step_stacked(const NamedModel& model, const SharedStreams& group, cons
   Borrower borrower;
   const std::vector<Tensor> inputs = model.inputs_from(values, borrower);
   std::vector<Tensor> outputs(model.model().outputs().size());
-  const std::vector<std::optional<Error>> failures = in_turn(
-      group, [&](std::span<Stream* const> streams) { return model.model().step_many(streams, inputs, outputs); });
+  const std::vector<std::optional<Error>> failures = in_turn(group, [&](std::span<Stream* const> streams) {
+    return model.model().step_many(streams, inputs, outputs);
+  });
   nb::dict errors;
   for (size_t i = 0; i < failures.size(); ++i) {
     if (failures[i]) errors[nb::int_(i)] = to_python(*failures[i]);

@@ -57,7 +57,9 @@ class _Actor:
         replies = []
         for request in requests:
             stream = self._streams.pop(request.key) if request.leaves else self._streams[request.key]
-            replies.append(_Reply(results.get(request.key), stream.snapshot() if request.wants_snapshot else None))
+            replies.append(
+                _Reply(results.get(request.key), stream.snapshot() if request.wants_snapshot else None)
+            )
         return replies
 
     def _rebuild(self, history: _History) -> Stream:
@@ -162,7 +164,9 @@ class Pool:
     def move(self, stream_id: Hashable, worker: int) -> None:
         """Hands a stream to another worker, after the steps submitted so far."""
         if not 0 <= worker < len(self.actors):
-            raise ValueError(f"the workers are numbered from 0 to {len(self.actors) - 1}, so there is no {worker}")
+            raise ValueError(
+                f"the workers are numbered from 0 to {len(self.actors) - 1}, so there is no {worker}"
+            )
         self._queue(stream_id, _Job(leaves=True, next_worker=worker)).result()
 
     def close(self, stream_id: Hashable) -> bytes:
@@ -210,7 +214,9 @@ class Pool:
         """Sends an actor the oldest job of each of its waiting streams, over and over."""
         while True:
             with self._changed:
-                self._changed.wait_for(lambda: self._waiting[worker] or (self._is_closed and not self._unfinished))
+                self._changed.wait_for(
+                    lambda: self._waiting[worker] or (self._is_closed and not self._unfinished)
+                )
                 records, self._waiting[worker] = self._waiting[worker], []
             if not records:
                 return
@@ -226,7 +232,9 @@ class Pool:
                     self._advance(record)
                 self._changed.notify_all()
             for job, outcome in zip(jobs, outcomes):
-                (job.future.set_exception if isinstance(outcome, Exception) else job.future.set_result)(outcome)
+                (job.future.set_exception if isinstance(outcome, Exception) else job.future.set_result)(
+                    outcome
+                )
 
     def _send(self, worker: int, records: list[_Record], attempts: int = _ATTEMPTS) -> list[_Reply]:
         actor = self.actors[worker]

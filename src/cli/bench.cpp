@@ -74,7 +74,8 @@ Workload workload_of_model(const BenchOptions& options) {
 std::vector<double> time_steps(FunctionRef<void(size_t)> step, size_t cycle, const BenchOptions& options) {
   const Clock::time_point warm_up = Clock::now();
   // Each shape among the inputs compiles when it first comes.
-  for (size_t index = 1; index <= cycle && seconds_since(warm_up) < options.seconds; ++index) step(index % cycle);
+  for (size_t index = 1; index <= cycle && seconds_since(warm_up) < options.seconds; ++index)
+    step(index % cycle);
   std::vector<double> times;
   for (double total = 0; options.steps > 0 ? std::ssize(times) < options.steps : total < options.seconds;) {
     const size_t index = (times.size() + 1) % cycle;

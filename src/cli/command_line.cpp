@@ -115,11 +115,15 @@ void add_bench(CLI::App& app, BenchOptions& options) {
   command.add_option("--seconds", options.seconds, "How long to measure (default: 1)")
       ->check(CLI::PositiveNumber);
   add_positive(command, "--steps", options.steps, "Measure this many steps instead");
-  CLI::Option* streams = add_positive(command, "--streams", options.streams, "Step this many streams together");
+  CLI::Option* streams =
+      add_positive(command, "--streams", options.streams, "Step this many streams together");
   CLI::Option* json = command.add_flag("--json", options.json, "Print JSON, in seconds and bytes");
-  command.add_flag("--profile", options.profile, "Show the time by kernel and by node")->excludes(streams, json);
+  command.add_flag("--profile", options.profile, "Show the time by kernel and by node")
+      ->excludes(streams, json);
   add_positive(command, "--rows", options.profile_rows, "Rows in each table of the profile (default: 20)");
-  command.add_option("--trace", options.trace, "Write one step as a Chrome trace")->type_name("FILE")->excludes(streams);
+  command.add_option("--trace", options.trace, "Write one step as a Chrome trace")
+      ->type_name("FILE")
+      ->excludes(streams);
   add_model_options(command, options.load);
   add_engine_options(command, options.load);
   command.callback([&options] { bench_model(options); });

@@ -89,7 +89,9 @@ def test_a_stream_leaves_and_returns_by_snapshot(model, pool):
 
 
 def test_a_bad_input_fails_only_its_own_step(model, pool):
-    results = pool.step_many({"a": {"noisy": np.zeros(3, np.float32)}, "b": inputs("b", 0), "c": inputs("c", 0)})
+    results = pool.step_many(
+        {"a": {"noisy": np.zeros(3, np.float32)}, "b": inputs("b", 0), "c": inputs("c", 0)}
+    )
     assert isinstance(results["a"], weir.Error) and "[1,256]" in str(results["a"])
     expect_undisturbed(model, "c", [results["c"]])
     expect_undisturbed(model, "a", [pool.step("a", inputs("a", 0))])

@@ -76,7 +76,8 @@ def restored(stream):
 
 
 @pytest.mark.parametrize(
-    "duplicate", [weir.Stream.clone, copy.copy, copy.deepcopy, lambda s: pickle.loads(pickle.dumps(s)), restored]
+    "duplicate",
+    [weir.Stream.clone, copy.copy, copy.deepcopy, lambda s: pickle.loads(pickle.dumps(s)), restored],
 )
 def test_a_duplicate_goes_its_own_way(model, duplicate):
     stream = model.stream()
@@ -123,5 +124,7 @@ def test_the_command_saves_and_resumes(command, accumulator, model, tmp_path):
 
 
 def test_the_command_times_many_streams(command, accumulator):
-    report = json.loads(command("bench", accumulator, "--state", "total=next", "--streams", 5, "--steps", 3, "--json"))
+    report = json.loads(
+        command("bench", accumulator, "--state", "total=next", "--streams", 5, "--steps", 3, "--json")
+    )
     assert report["steps"] == 3 and report["median step a stream"] == pytest.approx(report["median step"] / 5)
