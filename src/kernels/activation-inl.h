@@ -38,8 +38,7 @@ HWY_INLINE V activate_as(V x, [[maybe_unused]] V alpha, [[maybe_unused]] V beta)
   } else if constexpr (kKind == Kind::HardSwish) {
     return x * activate_as<Kind::HardSigmoid>(x, alpha, beta);
   } else if constexpr (kKind == Kind::Gelu) {
-    const V half = x * splat<V>(0.5F);
-    return hn::MulAdd(half, math::erf(x * splat<V>(0.70710678F)), half);
+    return math::gelu(x);
   } else if constexpr (kKind == Kind::GeluTanh) {
     // (1 + tanh(u)) / 2 = sigmoid(2u)
     return x * math::sigmoid(x * math::polynomial(x * x, 1.5957691F, 0.071354814F));

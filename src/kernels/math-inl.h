@@ -234,6 +234,20 @@ HWY_INLINE V erf(V x) {
   return hn::CopySign(expm1_of_moderate(log_of_complement), x);
 }
 
+/// x Φ(x), within 3e-7 plus an ulp. It is max(x, 0) less |x| Φ(-|x|), whose logarithm a polynomial fits well.
+template <class V>
+HWY_INLINE V gelu(V x) {
+  const V size = hn::Abs(x);
+  const V exponent = polynomial(size, -0.99999934F, -1.1511356F, -0.4589788F, -0.053124864F, 0.007881097F,
+                                -0.000696992F, 2.0133304e-05F, 9.194056e-07F);
+  const V biased = exponent + splat<V>(kRounder + 127);
+  const V fraction = exponent - (biased - splat<V>(kRounder + 127));
+  const V tail =
+      size * power_of_two(biased) *
+      polynomial(fraction, 1.0F, 0.693147F, 0.24022242F, 0.055507336F, 0.009671513F, 0.0013264727F);
+  return at_least(x, splat<V>(0)) - hn::IfThenElseZero(size < splat<V>(6), tail);
+}
+
 /// sin(x + kQuarterTurns π/2) for x within ±8192.
 template <int kQuarterTurns, class V>
 HWY_INLINE V shifted_sine(V x) {

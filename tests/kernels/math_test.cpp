@@ -112,6 +112,17 @@ TEST_P(VectorMath, PowersThatAreWholeNumbersAreExact) {
             (std::vector<float>{1024, -27, 1e7, 7, 0.25}));
 }
 
+TEST_P(VectorMath, GeluKeepsItsStatedError) {
+  const std::vector<float> x = sweep();
+  const auto actual = run_row<float>(Op::Activate, x, {}, {Activation::Kind::Gelu});
+  for (size_t i = 0; i < x.size(); ++i) {
+    const double exact = x[i] * std::erfc(-x[i] / std::numbers::sqrt2) / 2;
+    if (std::isfinite(exact)) {
+      ASSERT_NEAR(actual[i], exact, 3e-7 + Limits::epsilon() * std::abs(exact)) << x[i];
+    }
+  }
+}
+
 TEST_P(VectorMath, SaturatingFunctionsStayInRange) {
   std::vector<float> values = {-18.25F, -18.5625F};
   for (int i = -12'000; i <= 12'000; ++i) values.push_back(static_cast<float>(i) / 100);
