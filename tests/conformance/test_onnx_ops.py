@@ -242,6 +242,7 @@ def control_cases():
     growing = graph("""body (int64 i, bool go, float[?] x) => (bool more, float[?] y, int64 size) {
         y = Concat<axis = 0>(x, x)  size = Size(y)
         limit = Constant<value_int = 50>()  more = Less(size, limit) }""")
+    yield case("Loop", 13, np.int64(99), None, real(3), body=growing, outputs=2)
     for trips in (np.int64(2), np.int64(99), None):
         yield case("Loop", 13, trips, np.array(True), real(3), body=growing, outputs=2)
 

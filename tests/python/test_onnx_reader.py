@@ -63,6 +63,13 @@ def test_functions_take_attributes_defaults_and_optional_inputs(tmp_path):
     }
 
 
+def test_a_call_chooses_among_overloads(tmp_path):
+    text = """m (float[1] x) => (y, z) { y = local.F:first(x)  z = local.F:second(x) }
+        <domain: "local", overload: "first", opset_import: ["": 18]> F (x) => (y) { y = Neg(x) }
+        <domain: "local", overload: "second", opset_import: ["": 18]> F (x) => (y) { y = Sqrt(x) }"""
+    assert run(text, tmp_path, x=floats([4])) == {"y": -4, "z": 2}
+
+
 def test_nodes_may_come_in_any_order(tmp_path):
     text = "m (float[1] x) => (z) { z = Mul(y, y)  y = Add(x, x) }"
     assert run(text, tmp_path, x=floats([3]))["z"] == 36

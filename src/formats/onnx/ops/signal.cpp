@@ -33,11 +33,13 @@ Expr forward_transform(Expr x, int64_t length, bool one_sided) {
 }
 
 Exprs lower_dft(OpContext& op) {
-  const int axis = op[0].axis(op.version() < 20 ? op.attr<int64_t>("axis") : op[2] ? op[2].to_int() : -2);
+  const int64_t default_axis = op.version() < 20 ? op.attr<int64_t>("axis") : -2;
+  const int axis = op[0].axis(op[2] ? op[2].to_int() : default_axis);
   const Expr x = move_axis(from_parts(op[0]), axis, -1);
   const bool inverse = op.attr<bool>("inverse");
   const bool one_sided = op.attr<bool>("onesided");
-  const int64_t length = op[1] ? op[1].to_int() : inverse && one_sided ? 2 * (x.dim(-1) - 1) : x.dim(-1);
+  const auto default_length = [&] { return inverse && one_sided ? 2 * (x.dim(-1) - 1) : x.dim(-1); };
+  const int64_t length = op[1] ? op[1].to_int() : default_length();
   const Expr y =
       inverse ? (one_sided ? irfft : ifft)(as_complex(x), length) : forward_transform(x, length, one_sided);
   return to_parts(move_axis(y, -1, axis), op[0].dtype());
