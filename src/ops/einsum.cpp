@@ -6,9 +6,8 @@
 #include <vector>
 
 #include "base/check.h"
-#include "ops/movement.h"
-#include "ops/products.h"
-#include "ops/reduction.h"
+#include "ops/layers.h"
+#include "ops/vocabulary.h"
 
 namespace weir {
 namespace {
@@ -43,7 +42,9 @@ Dims axes_of(const Term& term, std::string_view labels) {
   return axes;
 }
 
-Expr arranged(const Term& term, std::string_view labels) { return ops::transpose(term.value, axes_of(term, labels)); }
+Expr arranged(const Term& term, std::string_view labels) {
+  return ops::transpose(term.value, axes_of(term, labels));
+}
 
 /// Puts `axes` labels in the place of an ellipsis.
 std::string expand_ellipsis(std::string text, size_t axes) {
@@ -68,11 +69,27 @@ Term without_repeats(Term term) {
     const int64_t size = term.value.dim(axis);
     check(term.value.dim(static_cast<int>(second)) == size, "the axes labelled '{}' of {} differ in size",
           std::string(1, term.labels[first]), term.value.shape());
-    const Expr square = ops::merge_axes(ops::move_axis(term.value, static_cast<int>(second), axis + 1), axis, axis + 2);
+    const Expr square =
+        ops::merge_axes(ops::move_axis(term.value, static_cast<int>(second), axis + 1), axis, axis + 2);
     term.value = ops::slice(square, axis, 0, ops::kPastEnd, size + 1);
     term.labels.erase(second, 1);
   }
   return term;
+}
+
+/// Arranges a term as `labels` say. Where a label repeats, the values lie on the diagonal of zeros.
+Expr with_repeats(const Term& term, std::string labels) {
+  for (size_t second = labels.size(); second-- > 0;) {
+    const auto first = static_cast<int64_t>(labels.find(labels[second]));
+    const auto axis = static_cast<int64_t>(second);
+    if (first == axis) continue;
+    const Expr value = ops::expand_dims(with_repeats(term, labels.erase(second, 1)), {axis});
+    const Expr places = ops::arange(ops::dim_of(value, first));
+    const Expr is_diagonal =
+        ops::equal(ops::along_axis(places, value, first), ops::along_axis(places, value, axis));
+    return ops::where(is_diagonal, value, like(value, 0));
+  }
+  return arranged(term, labels);
 }
 
 Term parse_term(const std::string& text, Expr value) {
@@ -96,7 +113,8 @@ Term without_broadcast_axes(const Term& term, const Term& other) {
     const int64_t size = term.value.dims()[static_cast<int64_t>(term.labels.find(label))];
     const int64_t other_size = other.value.dims()[static_cast<int64_t>(other.labels.find(label))];
     if (size == 1 && other_size != 1) dropped += label;
-    check(size == other_size || size == 1 || other_size == 1 || size == kUnknownDim || other_size == kUnknownDim,
+    check(size == other_size || size == 1 || other_size == 1 || size == kUnknownDim ||
+              other_size == kUnknownDim,
           "an axis of size {} in {} meets one of size {} in {}", size, term.value.shape(), other_size,
           other.value.shape());
   }
@@ -105,7 +123,8 @@ Term without_broadcast_axes(const Term& term, const Term& other) {
 }
 
 /// `[batch..., rows, columns]`
-Expr as_matrices(const Term& term, const std::string& batch, const std::string& rows, const std::string& columns) {
+Expr as_matrices(const Term& term, const std::string& batch, const std::string& rows,
+                 const std::string& columns) {
   const auto first = static_cast<int>(batch.size());
   const Expr merged =
       ops::merge_axes(arranged(term, batch + rows + columns), first, first + static_cast<int>(rows.size()));
@@ -123,9 +142,11 @@ Term contract(Term a, Term b, const std::string& needed) {
   const std::string summed = labels_outside(shared, needed);
   const std::string rows = labels_outside(a.labels, shared);
   const std::string columns = labels_outside(b.labels, shared);
-  const Expr product = ops::matmul(as_matrices(a, batch, rows, summed), as_matrices(b, batch, summed, columns));
+  const Expr product =
+      ops::matmul(as_matrices(a, batch, rows, summed), as_matrices(b, batch, summed, columns));
   Exprs shape = product.builder().ints({});
-  for (size_t axis = 0; axis < batch.size(); ++axis) shape.push_back(ops::dim_of(product, static_cast<int>(axis)));
+  for (size_t axis = 0; axis < batch.size(); ++axis)
+    shape.push_back(ops::dim_of(product, static_cast<int>(axis)));
   for (const int64_t axis : axes_of(a, rows)) shape.push_back(ops::dim_of(a.value, axis));
   for (const int64_t axis : axes_of(b, columns)) shape.push_back(ops::dim_of(b.value, axis));
   return {ops::reshape(product, ops::join_ints(shape)), batch + rows + columns};
@@ -157,9 +178,10 @@ std::string result_labels(const std::string& equation, const std::vector<Term>& 
     return ellipsis + single;
   }
   std::string labels = expand_ellipsis(equation.substr(arrow + kArrow.size()), ellipsis.size());
+  check(labels.size() <= kMaxRank, "the result of '{}' has too many axes", equation);
   for (const char label : labels) {
-    check(has(all, label) && labels.find(label) == labels.rfind(label),
-          "in '{}', the result's label '{}' is repeated or belongs to no operand", equation, std::string(1, label));
+    check(has(all, label), "in '{}', the result's label '{}' belongs to no operand", equation,
+          std::string(1, label));
   }
   return labels;
 }
@@ -178,7 +200,7 @@ Expr ops::einsum(std::string_view equation, const Exprs& operands) {
   }
   Term total = terms[0];
   for (size_t index = 1; index < terms.size(); ++index) total = contract(total, terms[index], needed[index]);
-  return arranged(summed_down_to(total, result), result);
+  return with_repeats(summed_down_to(total, result), result);
 }
 
 }  // namespace weir

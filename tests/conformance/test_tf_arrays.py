@@ -1,7 +1,21 @@
 """Shapes, slices, joins, gathers, scatters, segments and searches."""
 
 import numpy as np
-from tf_harness import INDICES, Parameter, Row, Variable, check_row, each, rows
+import pytest
+from tf_harness import (
+    COMPLEX,
+    INDICES,
+    WIDE_FLOATS,
+    Parameter,
+    Row,
+    Variable,
+    check_row,
+    each,
+    rows,
+    run_weir,
+    tf,
+    tf1,
+)
 
 
 def anything(name, **attributes):
@@ -266,6 +280,31 @@ def scatter_rows(target):
     return arguments
 
 
+def update_rows(draw):
+    x = draw.tensor(draw.shape(1, 3, empty=False))
+    chosen = draw.indices([draw.integer(0, 3)], len(x), "int32")
+    return dict(x=x, i=chosen, v=draw.tensor(chosen.shape + x.shape[1:]))
+
+
+def between_formats(operand):
+    def arguments(draw):
+        source = draw.choice(["NHWC", "NCHW", "NDHWC"])
+        target = "".join(draw.rng.permutation(list(source)))
+        return dict(x=operand(draw, len(source)), src_format=source, dst_format=target)
+
+    return arguments
+
+
+def greedy_decoding(draw):
+    time, batch, classes = draw.integers(3, 1, 6)
+    return dict(
+        inputs=draw.tensor([time, batch, classes]),
+        sequence_length=draw.indices([batch], time + 1, "int32"),
+        merge_repeated=draw.chance(),
+        blank_index=draw.axis(classes),
+    )
+
+
 def sorted_segments(draw):
     x = draw.tensor([draw.integer(0, 7), *draw.shape(0, 2)], None, -2, 2)
     return dict(data=x, segment_ids=np.sort(draw.indices([len(x)], 5)))
@@ -403,6 +442,11 @@ ROWS = [
     Row("ReverseV2", with_parameters("tensor", axis=lambda draw, shape: draw.axes(len(shape)))),
     Row("ReverseSequence", reverse_sequence),
     Row("Roll", roll),
+    Row("DataFormatDimMap", between_formats(lambda draw, rank: draw.tensor([5], None, -rank, rank - 1))),
+    Row(
+        "DataFormatVecPermute",
+        between_formats(lambda draw, rank: draw.tensor([rank - 2 * draw.chance(), *[2] * draw.chance()])),
+    ),
     Row("Pad", pad),
     Row("PadV2", lambda draw: dict(pad(draw), constant_values=draw.tensor([]))),
     Row("MirrorPad", mirror_pad),
@@ -431,15 +475,18 @@ ROWS = [
     ),
     *(Row(f"Segment{name}", sorted_segments) for name in [*SEGMENT_REDUCTIONS, "Mean"]),
     *(Row(f"UnsortedSegment{name}", unsorted_segments, slack=2) for name in SEGMENT_REDUCTIONS),
+    *rows("InplaceUpdate InplaceAdd InplaceSub", update_rows, types=WIDE_FLOATS + INDICES + COMPLEX),
     Row("DynamicPartition", partition),
     *rows("DynamicStitch ParallelDynamicStitch", stitch),
     Row("Bincount", bincount, slack=4),
     Row("DenseBincount", dense_bincount, slack=4),
     Row("HistogramFixedWidth", histogram),
+    Row("TopK", top_k, version=6, reference=tf.raw_ops.TopKV2),
     Row("TopKV2", lambda draw: dict(top_k(draw), index_type=draw.index_type)),
     Row("NthElement", nth_element),
     Row("InTopK", in_top_k(lambda draw, k: k)),
     Row("InTopKV2", in_top_k(lambda draw, k: draw.index(k))),
+    Row("CTCGreedyDecoder", greedy_decoding),
     Row("Where", lambda draw: dict(condition=draw.tensor(draw.shape(1), None, -1, 1, special=True))),
     *rows("LowerBound UpperBound", bound),
     Row("Bucketize", anything("input", boundaries=[-2.0, 0.0, 0.0, 1.5, 3.0])),
@@ -454,3 +501,18 @@ ROWS = [
 @each(ROWS)
 def test_op(row):
     check_row(row)
+
+
+@pytest.mark.parametrize(
+    ("x", "index", "expected"),
+    [
+        ([[1, 2, 3]], dict(begin=[0, 0], end=[0, 1], begin_mask=1, end_mask=1, shrink_axis_mask=2), [1]),
+        ([10], dict(begin=[1], end=[0], end_mask=1), []),
+    ],
+)
+def test_strided_slice_masks_decide_the_shape(x, index, expected):
+    with tf.Graph().as_default() as graph:
+        result = tf.strided_slice(tf1.placeholder(tf.int32, name="x"), **index)
+    [[actual]] = run_weir(graph, {"x:0": np.int32(x)}, [result.name])
+    assert actual.shape == (len(expected),)
+    assert actual.tolist() == expected

@@ -1,12 +1,16 @@
 """Convolutions, pools, normalisation, recurrent blocks and optimisers."""
 
 import numpy as np
-from tf_harness import Row, Variable, check_row, each, op_def_registry, rows, tf
+import pytest
+from tf_harness import Draw, Row, Variable, check_row, compare_graph, each, op_def_registry, rows, tf, tf1
 
 
 def sliding(draw, rank, *, dilates=True, explicit=True, same_strides=False):
     """An image's spatial sizes, a kernel that fits, the sizes that result, and the op's attributes."""
     kernel, strides = draw.integers(rank, 1, 3), draw.integers(rank, 1, 3)
+    if rank == 3:
+        # With wider gaps, TensorFlow's own kernels pad by a negative amount, against its documentation.
+        strides = [min(stride, size + 1) for stride, size in zip(strides, kernel)]
     if same_strides:
         strides = strides[:1] * rank
     dilations = draw.integers(rank, 1, 2) if dilates and draw.chance(0.4) else [1] * rank
@@ -30,6 +34,8 @@ def convolution(rank, wanted="output", *, depthwise=False, groups=False, dilates
             draw, rank, dilates=dilates, explicit=rank == 2, same_strides=depthwise
         )
         batch, inputs, outputs = draw.choice([1, 1, 2, 3, 0]), draw.integer(1, 5), draw.choice([1, 2, 3, 17])
+        if depthwise and wanted == "filter":
+            batch = max(batch, 1)  # For an empty batch TensorFlow leaves the result unset.
         count = draw.integer(1, 3) if groups else 1
         shapes = dict(
             input=[batch, *sizes, inputs * count],
@@ -41,6 +47,13 @@ def convolution(rank, wanted="output", *, depthwise=False, groups=False, dilates
         return attributes | given | ({} if wanted == "output" else {f"{wanted}_sizes": missing})
 
     return arguments
+
+
+def any_batch_convolution(draw):
+    rank, batch = draw.integer(2, 3), draw.integers(draw.integer(1, 2), 1, 3)
+    given = convolution(rank, dilates=rank == 2)(draw)
+    image = given["input"].shape[1:]
+    return dict(given, input=draw.tensor([*batch, *image], None, -1, 1), batch_dims=len(batch))
 
 
 def pool(rank, operands, explicit=False):
@@ -140,6 +153,10 @@ def batch_norm(draw):
     return dict(given, exponential_avg_factor=draw.choice([1.0, 0.25]))
 
 
+def statistics_that_are_set(outputs):
+    return outputs[: 5 if outputs[0].op.get_attr("is_training") else 3]
+
+
 def batch_norm_gradient(reserves):
     def arguments(draw):
         vectors = ["scale", *(f"reserve_space_{number + 1}" for number in range(reserves))]
@@ -151,6 +168,12 @@ def batch_norm_gradient(reserves):
         )
 
     return arguments
+
+
+def global_batch_norm(draw):
+    vectors = {name: draw.tensor([3], None, 0.5, 2) for name in ("m", "v", "beta", "gamma")}
+    x = draw.tensor([*draw.shape(3, 3), 3])
+    return dict(vectors, t=x, variance_epsilon=0.01, scale_after_normalization=draw.chance())
 
 
 def local_response(draw):
@@ -274,6 +297,7 @@ OPTIMIZERS = [
 FILTER_GRADIENT = dict(gives_image=False, slack=8)
 
 ROWS = [
+    Row("Conv", any_batch_convolution, slack=4),
     *in_both_formats("Conv2D", convolution(2, groups=True), slack=4),
     *in_both_formats("Conv3D", convolution(3), 3, slack=4),
     *in_both_formats("DepthwiseConv2dNative", convolution(2, depthwise=True, dilates=False), slack=4),
@@ -312,9 +336,7 @@ ROWS = [
     Row("BiasAdd", bias_add),
     Row("BiasAddV1", lambda draw: dict(value=draw.tensor([*draw.shape(1, 3), 3]), bias=draw.tensor([3]))),
     Row("BiasAddGrad", bias_gradient, slack=4),
-    *rows(
-        "FusedBatchNorm FusedBatchNormV2 FusedBatchNormV3", batch_norm, observe=lambda outputs: outputs[:5]
-    ),
+    *rows("FusedBatchNorm FusedBatchNormV2 FusedBatchNormV3", batch_norm, observe=statistics_that_are_set),
     *rows(
         "FusedBatchNormGrad FusedBatchNormGradV2",
         batch_norm_gradient(2),
@@ -322,6 +344,7 @@ ROWS = [
         slack=4,
     ),
     Row("FusedBatchNormGradV3", batch_norm_gradient(3), observe=lambda outputs: outputs[:3], slack=4),
+    Row("BatchNormWithGlobalNormalization", global_batch_norm, version=8),
     Row("LRN", local_response, slack=4),
     Row("LSTMBlockCell", lstm(sequence=False)),
     Row("BlockLSTM", lstm(sequence=True), observe=steps_that_ran),
@@ -335,3 +358,23 @@ ROWS = [
 @each(ROWS)
 def test_op(row):
     check_row(row)
+
+
+@pytest.mark.parametrize("use_resource", [False, True])
+@pytest.mark.parametrize("make_optimizer", [tf1.train.AdamOptimizer, tf1.train.RMSPropOptimizer])
+def test_a_training_graph_learns_as_in_tensorflow(make_optimizer, use_resource):
+    draw = Draw(0, "float32")
+    with tf.Graph().as_default() as graph:
+        weights = lambda *shape: tf1.Variable(draw.tensor(shape, None, -0.5, 0.5), use_resource=use_resource)
+        images = tf1.placeholder(tf.float32, [None, 8, 8, 2])
+        x = tf.nn.relu(tf.nn.bias_add(tf.nn.conv2d(images, weights(3, 3, 2, 4), 1, "SAME"), weights(4)))
+        x = tf.nn.max_pool2d(x, 2, 2, "VALID")
+        x = tf.nn.avg_pool2d(tf.tanh(tf.nn.conv2d(x, weights(2, 2, 4, 3), 1, "VALID")), 2, 1, "SAME")
+        logits = tf.reshape(x[:, 1:], [-1, 18]) @ weights(18, 5)
+        loss = tf.reduce_mean(tf.nn.sparse_softmax_cross_entropy_with_logits([0, 3, 4], logits))
+        with tf.control_dependencies([loss]):
+            update = make_optimizer(0.01).minimize(loss)
+        with tf.control_dependencies([update]):
+            fetch = tf.identity(loss)
+        init = tf1.global_variables_initializer()
+    compare_graph(graph, {images: draw.tensor([3, 8, 8, 2])}, [fetch], init=[init], steps=5, slack=4)

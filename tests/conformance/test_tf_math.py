@@ -116,7 +116,9 @@ def betainc(draw):
 
 def reduction(low=-4, high=4, special=True):
     def arguments(draw):
-        x = draw.tensor(draw.shape(0, 3), None, low, high, special=special and draw.chance(0.3))
+        # TensorFlow's mean of no numbers is NaN, but of no complex numbers zero.
+        shape = draw.shape(0, 3, empty=draw.dtype not in COMPLEX)
+        x = draw.tensor(shape, None, low, high, special=special and draw.chance(0.3))
         axes = draw.axis(x.ndim) if x.ndim and draw.chance(0.3) else draw.axes(x.ndim)
         return dict(input=x, axis=draw.index(axes), keep_dims=draw.chance())
 
@@ -179,7 +181,7 @@ EQUATIONS = [
     "ij->ji",
     "ii->i",
     "ii->",
-    "i->ii",
+    "i->ii ij->jiji",
     "ij->j",
     "i,j->ij",
     "i,i->",
@@ -246,7 +248,8 @@ ROWS = [
     Row("ComplexAbs", to_real("x")),
     *rows("Real Imag Angle", to_real("input")),
     Row("Conj", unary("input"), COMPLEX),
-    *rows("Abs Neg Sign Square Sqrt Rsqrt Reciprocal Inv Exp Expm1 Log Log1p Floor Ceil Rint Round", unary()),
+    *rows("Abs Neg Sign Square Sqrt Rsqrt Reciprocal Inv Exp Expm1 Log Log1p Floor Ceil Rint", unary()),
+    Row("Round", unary(), FLOATS),  # TensorFlow's kernel rounds every integer to zero.
     *rows("Sin Cos Tan Atan Sinh Cosh Tanh Asinh Acosh IsNan IsInf IsFinite Erf Erfc Sigmoid", unary()),
     *rows("Asin Acos Atanh Erfinv Ndtri", unary(low=-1.1, high=1.1)),
     *rows("Lgamma Digamma", unary(low=-2, high=9), slack=10),

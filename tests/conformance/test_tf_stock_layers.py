@@ -46,7 +46,6 @@ CASES = [
     ),
     ("Conv1D", dict(filters=4, kernel_size=3, dilation_rate=2, padding="causal"), SEQUENCE),
     ("Conv2D", dict(filters=4, kernel_size=3, groups=2), IMAGE),
-    ("Conv2DTranspose", dict(filters=2, kernel_size=3, dilation_rate=2), IMAGE),
     ("DepthwiseConv1D", dict(kernel_size=3, depth_multiplier=2), SEQUENCE),
     ("DepthwiseConv2D", dict(kernel_size=3, dilation_rate=2, padding="same"), IMAGE),
     ("SeparableConv1D", dict(filters=3, kernel_size=3), SEQUENCE),

@@ -14,6 +14,7 @@ For a graph of several ops, build it yourself and call `compare_graph`.
 """
 
 import contextlib
+import copy
 import dataclasses
 import enum
 import inspect
@@ -169,6 +170,8 @@ class Row:
     observe: Callable[[list], list] | None = None
     #: Stands in for the op on TensorFlow's side, where that has no CPU kernel for some attributes.
     reference: Callable | None = None
+    #: The last version of GraphDef that has the op, if TensorFlow has retired it.
+    version: int | None = None
     #: Tells apart two rows of one op.
     label: str = ""
 
@@ -204,13 +207,16 @@ def run_tensorflow(graph, feeds, fetches, init=(), steps=1):
     with tf1.Session(graph=graph, config=config) as session:
         for name in init:
             session.run(name)
-        return [session.run(fetches, feeds) for _ in range(steps)]
+        # Some ops write to what they are fed.
+        return [session.run(fetches, copy.deepcopy(feeds)) for _ in range(steps)]
 
 
 def run_weir(graph, feeds, fetches, init=(), steps=1):
+    """Takes a graph or a GraphDef."""
+    graph_def = graph.as_graph_def() if isinstance(graph, tf.Graph) else graph
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder) / "graph.pb"
-        path.write_bytes(graph.as_graph_def().SerializeToString())
+        path.write_bytes(graph_def.SerializeToString())
         stream = weir.load(path, inputs=list(feeds), outputs=fetches, init=init).stream()
         return [[outputs[name] for name in fetches] for outputs in (stream.step(feeds) for _ in range(steps))]
 
@@ -265,6 +271,9 @@ class _Trial:
         names = inspect.signature(getattr(tf.raw_ops, row.op)).parameters
         inputs = dict(zip(names, op_def_registry.get(row.op).input_arg))
         with self.graph.as_default():
+            if row.version:
+                # A graph takes on the version of an older one that it imports.
+                tf1.import_graph_def(tf1.GraphDef(versions=dict(producer=row.version)))
             given = {
                 name: self._input(value, inputs[name]) if name in inputs else value
                 for name, value in arguments.items()
@@ -346,15 +355,62 @@ def _run_trial(row, arguments, feeding):
     return None
 
 
+def _spoil_array(draw, value):
+    if value.dtype.name in INDICES and value.size and draw.chance(0.6):
+        extremes = [np.iinfo(np.int64).min, np.iinfo(np.int64).max] if value.dtype == np.int64 else []
+        value = value.copy()
+        value.flat[draw.integer(0, value.size - 1)] = draw.choice([-99, -2, -1, 0, 1, 99, *extremes])
+        return value
+    shape = (
+        draw.shape(0, 5) if draw.chance() else [max(size + draw.integer(-1, 1), 0) for size in value.shape]
+    )
+    return np.resize(value, shape)
+
+
+def _spoil_attribute(draw, attribute):
+    number = draw.choice([-(2**63), -99, -1, 0, 1, 5, 99, 2**63 - 1])
+    if attribute.HasField("i"):
+        attribute.i = number
+    elif draw.chance(0.8):
+        attribute.list.i[draw.axis(len(attribute.list.i))] = number
+    else:
+        attribute.list.i.pop()
+
+
+def _run_spoiled(row, arguments, draw):
+    """Spoils one input or attribute. Weir may answer or refuse, but must not crash."""
+    try:
+        trial = _Trial(row, getattr(tf.raw_ops, row.op), arguments, Feeding.UNDECLARED)
+    except (ValueError, TypeError, tf.errors.OpError):
+        return
+    graph_def, feeds = trial.graph.as_graph_def(), trial.feeds
+    attributes = [
+        value
+        for node in graph_def.node
+        for _, value in sorted(node.attr.items())
+        if node.op == row.op and (value.HasField("i") or value.list.i)
+    ]
+    if attributes and draw.chance(0.3):
+        _spoil_attribute(draw, draw.choice(attributes))
+    elif feeds:
+        name = draw.choice(list(feeds))
+        feeds[name] = _spoil_array(draw, feeds[name])
+    with contextlib.suppress(weir.Error):
+        run_weir(graph_def, feeds, trial.fetches, trial.init)
+
+
 def check_row(row):
-    """Tries every element type, and every way of feeding."""
+    """Tries every element type and every way of feeding, and some arguments that make no sense."""
     types, feedings = row.element_types(), list(Feeding)
     trials = max(TRIALS, len(types))
     complaints = []
     for number in range(trials):
         lap, place = divmod(number, len(types))
         dtype, feeding = types[place], feedings[(lap + place + SEED) % len(feedings)]
-        arguments = row.arguments(Draw([SEED, zlib.crc32((row.op + row.label).encode()), number], dtype))
+        draw = Draw([SEED, zlib.crc32((row.op + row.label).encode()), number], dtype)
+        arguments = row.arguments(draw)
+        if number % 2:
+            _run_spoiled(row, arguments, draw)
         try:
             complaints += filter(None, [_run_trial(row, arguments, feeding)])
         except (AssertionError, weir.Error) as error:

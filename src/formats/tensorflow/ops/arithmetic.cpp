@@ -46,6 +46,12 @@ Expr x_over_y(Expr x, Expr y) { return zero_where_zero(x, x / y); }
 Expr x_log_y(Expr x, Expr y) { return zero_where_zero(x, x * log(y)); }
 Expr x_log1p_y(Expr x, Expr y) { return zero_where_zero(x, x * log1p(y)); }
 
+/// The two parts of a complex number are clipped apart.
+Expr clip_parts(Expr x, Expr low, Expr high) {
+  if (!is_complex(x.dtype())) return maximum(minimum(x, high), low);
+  return complex(clip_parts(real(x), real(low), real(high)), clip_parts(imag(x), imag(low), imag(high)));
+}
+
 /// Steps the bit pattern, which orders the magnitudes of floating-point numbers.
 Expr next_after(Expr from, Expr towards) {
   const DType dtype = from.dtype();
@@ -110,7 +116,9 @@ Expr truncate_mantissa(Expr x, DType target) {
   if (is_complex(x.dtype()))
     return complex(truncate_mantissa(real(x), target), truncate_mantissa(imag(x), target));
   const int surplus = mantissa_bits(x.dtype()) - mantissa_bits(target);
-  if (surplus <= 0 || is_half(x.dtype())) return x;
+  // TensorFlow truncates to bfloat16 from f32 alone.
+  if (surplus <= 0 || is_half(x.dtype()) || (target == DType::BFloat16 && x.dtype() != DType::Float32))
+    return x;
   const Expr bits = bitcast(x, bits_type(x.dtype()));
   const Expr count = like(bits, surplus);
   return where(isnan(x), x, bitcast(left_shift(right_shift(bits, count), count), x.dtype()));
@@ -148,7 +156,7 @@ constexpr auto kOps = std::to_array<OpDef>({
     {"Xlog1py(x: T, y: T) -> (z: T) {T: type}", binary<x_log1p_y>},
     {"NextAfter(x1: T, x2: T) -> (output: T) {T: type = float32}", binary<next_after>},
     {"ClipByValue(t: T, clip_value_min: T, clip_value_max: T) -> (output: T) {T: type}",
-     [](OpContext& op) -> Exprs { return maximum(minimum(op[0], op[2]), op[1]); }},
+     [](OpContext& op) -> Exprs { return clip_parts(op[0], op[1], op[2]); }},
 
     {"Equal(x: T, y: T) -> (z: bool) {T: type, incompatible_shape_error: bool = true}",
      compare_for_equality<true>},

@@ -12,8 +12,14 @@ namespace {
 
 using namespace ops;
 
+Exprs split_equally(OpContext& op) {
+  expect_outputs_like(op, op[1]);
+  return split_evenly(op[1], op[0].to_int(), op.output_count());
+}
+
 /// One size may be -1, for whatever is left.
 Exprs split_by_sizes(OpContext& op) {
+  expect_outputs_like(op, op[0]);
   const int64_t axis = op[2].to_int();
   std::vector<int64_t> sizes = op[1].ints();
   check(std::ssize(sizes) == op.output_count(), "expected {} sizes, but got {}", op.output_count(),
@@ -47,7 +53,35 @@ Exprs reverse_flagged_axes(OpContext& op) {
   return reverse(op[0], axes);
 }
 
-Exprs roll_axes(OpContext& op) { return roll(op[0], constant_dims(op[1]), constant_dims(op[2])); }
+Exprs roll_axes(OpContext& op) {
+  expect_outputs_like(op, op[0]);
+  return roll(op[0], constant_dims(op[1]), constant_dims(op[2]));
+}
+
+/// Where each of the letters that name the axes in one data format stands in another.
+Dims letter_places(const std::string& letters, const std::string& format) {
+  check(std::ranges::is_permutation(letters, format), "'{}' and '{}' name different axes", letters, format);
+  Dims places;
+  for (const char letter : letters) places.push_back(static_cast<int64_t>(format.find(letter)));
+  return places;
+}
+
+Exprs map_axes_between_formats(OpContext& op) {
+  const Dims places = letter_places(op.attr<std::string>("src_format"), op.attr<std::string>("dst_format"));
+  return gather(cast(op.builder().ints(places), op[0].dtype()), op[0], 0);
+}
+
+/// The input has a row for each axis, or for each spatial axis.
+Exprs permute_between_formats(OpContext& op) {
+  auto source = op.attr<std::string>("src_format");
+  auto target = op.attr<std::string>("dst_format");
+  if (op[0].dim(0) != std::ssize(source)) {
+    const auto is_not_spatial = [](char letter) { return letter == 'N' || letter == 'C'; };
+    std::erase_if(source, is_not_spatial);
+    std::erase_if(target, is_not_spatial);
+  }
+  return gather(op[0], op.builder().ints(letter_places(target, source)), 0);
+}
 
 Expr pad_by_matrix(Expr x, Expr paddings, PadMode mode, Expr fill = {}) {
   if (paddings.is_constant()) {
@@ -76,8 +110,7 @@ constexpr auto kOps = std::to_array<OpDef>({
      [](OpContext& op) -> Exprs { return stack(op.inputs(), op.attr<int64_t>("axis")); }},
     {"Unpack(value: T) -> (output: num*T) {num: int, T: type, axis: int = 0}",
      [](OpContext& op) { return unstack(op[0], op.attr<int64_t>("axis"), op.output_count()); }},
-    {"Split(split_dim: int32, value: T) -> (output: num_split*T) {num_split: int, T: type}",
-     [](OpContext& op) { return split_evenly(op[1], op[0].to_int(), op.output_count()); }},
+    {"Split(split_dim: int32, value: T) -> (output: num_split*T) {num_split: int, T: type}", split_equally},
     {"SplitV(value: T, size_splits: Tlen, split_dim: int32) -> (output: num_split*T) {num_split: int, "
      "T: type, Tlen: type = int64}",
      split_by_sizes},
@@ -99,6 +132,12 @@ constexpr auto kOps = std::to_array<OpDef>({
      }},
     {"Roll(input: T, shift: Tshift, axis: Taxis) -> (output: T) {T: type, Tshift: type, Taxis: type}",
      roll_axes},
+    {"DataFormatDimMap(x: T) -> (y: T) {T: type = int32, src_format: string = 'NHWC', "
+     "dst_format: string = 'NCHW'}",
+     map_axes_between_formats},
+    {"DataFormatVecPermute(x: T) -> (y: T) {T: type = int32, src_format: string = 'NHWC', "
+     "dst_format: string = 'NCHW'}",
+     permute_between_formats},
 
     {"Pad(input: T, paddings: Tpaddings) -> (output: T) {T: type, Tpaddings: type = int32}",
      pad_with_constant},

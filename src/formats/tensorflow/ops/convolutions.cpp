@@ -30,12 +30,28 @@ int64_t count_groups(int64_t channels, int64_t filter_channels) {
 /// `[height, width, channels, multiplier]` as the filter of a convolution with a group for each channel.
 Expr depthwise_as_grouped(Expr filter) { return expand_dims(merge_axes(filter, 2, 4), {2}); }
 
-template <int kSpatialRank>
-Exprs convolve(OpContext& op) {
-  const ImageLayout layout(op, kSpatialRank);
-  const Expr x = layout.to_core(op[0]);
+Expr convolve_image(const OpContext& op, const ImageLayout& layout, Expr image) {
+  const Expr x = layout.to_core(image);
   const Expr filter = filter_operand(op[1], layout);
   return layout.from_core(conv(x, filter, window_of(op, layout), count_groups(x.dim(-1), filter.dim(-2))));
+}
+
+template <int kSpatialRank>
+Exprs convolve(OpContext& op) {
+  expect_outputs_like(op, op[0]);
+  const ImageLayout layout(op, kSpatialRank);
+  return convolve_image(op, layout, op[0]);
+}
+
+/// Any number of axes may make up the batch. The lists have no entries for the further ones.
+Exprs convolve_any_batch(OpContext& op) {
+  expect_outputs_like(op, op[0]);
+  const auto batch_axes = op.attr<int>("batch_dims");
+  const Expr images = merge_axes(op[0], 0, batch_axes);
+  check(images.rank() >= 3, "{} has no spatial axes", op[0].type());
+  const ImageLayout layout(op, images.rank() - 2);
+  const Expr result = convolve_image(op, layout, images);
+  return reshape(result, join_ints({slice(shape_of(op[0]), 0, 0, batch_axes), trailing_shape(result, 1)}));
 }
 
 Exprs convolve_depthwise(OpContext& op) {
@@ -60,6 +76,7 @@ Expr spread_to_input(const OpContext& op, const ImageLayout& layout, Expr filter
 
 template <int kSpatialRank>
 Exprs input_gradient(OpContext& op) {
+  expect_outputs_like(op, op[2]);
   const ImageLayout layout(op, kSpatialRank);
   return spread_to_input(op, layout, filter_operand(op[1], layout));
 }
@@ -86,6 +103,7 @@ Exprs filter_gradient(OpContext& op) {
 
 template <int kSpatialRank>
 Exprs extract_patches(OpContext& op) {
+  expect_outputs_like(op, op[0]);
   const ImageLayout layout(op, kSpatialRank);
   const Window window = layout.window(op.attr<Dims>("strides"), "rates");
   const Expr covered = patches(layout.to_core(op[0]), layout.spatial_attribute("ksizes"), window, {});
@@ -104,6 +122,10 @@ Exprs dilate(OpContext& op) {
 }
 
 constexpr auto kOps = std::to_array<OpDef>({
+    {"Conv(input: T, filter: T) -> (output: T) {T: type, strides: list(int), padding: string, "
+     "explicit_paddings: list(int) = [], data_format: string = 'CHANNELS_LAST', "
+     "dilations: list(int) = [], batch_dims: int = 1, groups: int = 1}",
+     convolve_any_batch},
     {"Conv2D(input: T, filter: T) -> (output: T) {T: type, strides: list(int), "
      "use_cudnn_on_gpu: bool = true, padding: string, explicit_paddings: list(int) = [], "
      "data_format: string = 'NHWC', dilations: list(int) = [1, 1, 1, 1]}",

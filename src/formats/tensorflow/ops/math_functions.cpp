@@ -1,6 +1,7 @@
 // Elementary and special functions, activations, and the ops that give their gradients.
 
 #include <array>
+#include <limits>
 #include <numbers>
 
 #include "formats/tensorflow/ops/families.h"
@@ -16,9 +17,14 @@ constexpr double kSeluAlpha = 1.6732632423543772;
 
 Expr round_half_to_even(Expr x) { return is_integer(x.dtype()) ? x : rint(x); }
 
+Expr normal_quantile(Expr x) {
+  const Expr is_probability = equal(x, clip(x, like(x, 0), like(x, 1)));
+  return where(is_probability, ndtri(x), like(x, std::numeric_limits<double>::quiet_NaN()));
+}
+
 /// In double precision, because adding one would lose a small argument's digits.
 Expr inverse_erf(Expr x) {
-  return cast(ndtri((cast(x, DType::Float64) + 1) * 0.5) / std::numbers::sqrt2, x.dtype());
+  return cast(normal_quantile((cast(x, DType::Float64) + 1) * 0.5) / std::numbers::sqrt2, x.dtype());
 }
 
 Expr relu6(Expr x) { return clip(x, like(x, 0), like(x, 6)); }
@@ -31,8 +37,8 @@ Expr is_negative(Expr x) { return less(x, like(x, 0)); }
 Expr reciprocal_gradient(Expr y, Expr dy) { return -dy * square(conj(y)); }
 Expr sqrt_gradient(Expr y, Expr dy) { return dy * 0.5 / conj(y); }
 Expr rsqrt_gradient(Expr y, Expr dy) { return dy * conj(y) * -0.5 * square(conj(y)); }
-Expr sigmoid_gradient(Expr y, Expr dy) { return dy * conj(y) * (1 - conj(y)); }
-Expr tanh_gradient(Expr y, Expr dy) { return dy * (1 - square(conj(y))); }
+Expr sigmoid_gradient(Expr y, Expr dy) { return dy * y * (1 - y); }
+Expr tanh_gradient(Expr y, Expr dy) { return dy * (1 - square(y)); }
 Expr relu_gradient(Expr dy, Expr x) { return dy * cast(is_positive(x), dy.dtype()); }
 Expr relu6_gradient(Expr dy, Expr x) { return relu_gradient(dy, x) * cast(less(x, like(x, 6)), dy.dtype()); }
 Expr elu_gradient(Expr dy, Expr y) { return where(is_negative(y), (y + 1) * dy, dy); }
@@ -79,7 +85,7 @@ constexpr auto kOps = std::to_array<OpDef>({
     {"Erf(x: T) -> (y: T) {T: type}", unary<erf>},
     {"Erfc(x: T) -> (y: T) {T: type}", unary<erfc>},
     {"Erfinv(x: T) -> (y: T) {T: type}", unary<inverse_erf>},
-    {"Ndtri(x: T) -> (y: T) {T: type}", unary<ndtri>},
+    {"Ndtri(x: T) -> (y: T) {T: type}", unary<normal_quantile>},
     {"Lgamma(x: T) -> (y: T) {T: type}", unary<lgamma>},
     {"Digamma(x: T) -> (y: T) {T: type}", unary<digamma>},
     {"Polygamma(a: T, x: T) -> (z: T) {T: type}", binary<polygamma>},

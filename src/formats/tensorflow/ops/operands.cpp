@@ -19,6 +19,16 @@ Expr zeros(DType dtype, Expr shape) {
   return ops::broadcast_to(shape.builder().constant(Tensor::zeros(dtype, {})), shape);
 }
 
+Expr count_covering(Expr numbers) {
+  const Expr largest = ops::as_indices(ops::all_axes(ops::Reduction::Max, numbers));
+  return ops::maximum(largest, like(largest, -1)) + 1;
+}
+
+void expect_outputs_like(OpContext& op, Expr x) {
+  for (int index = 0; index < op.output_count(); ++index)
+    op.expect_output(index, x.dtype(), Shape::of_rank(x.rank()));
+}
+
 Exprs assign_first_input(OpContext& op, Expr value) {
   op.builder().write(op[0], value);
   return op.output_count() == 0 ? Exprs{} : Exprs{op[0]};

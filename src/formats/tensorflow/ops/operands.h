@@ -25,6 +25,16 @@ inline Expr trailing_shape(Expr x, int first) {
   return ops::slice(ops::shape_of(x), 0, first, ops::kPastEnd);
 }
 
+/// One more than the largest of `numbers`, or zero if there are none.
+Expr count_covering(Expr numbers);
+/// For each entry of an ascending vector, how many equal ones come before it.
+inline Expr places_among_equals(Expr sorted) {
+  return ops::arange(ops::dim_of(sorted, 0)) - ops::search_sorted(sorted, sorted, false);
+}
+
+/// Says that the outputs have the element type and rank of `x`, for when the op is lowered during the step.
+void expect_outputs_like(OpContext& op, Expr x);
+
 /// Assigns to the variable that input 0 names. Gives the reference back if the op has an output.
 Exprs assign_first_input(OpContext& op, Expr value);
 

@@ -43,6 +43,7 @@ Expr transform_axis(Transform transform, Expr x, int from_end, int64_t length) {
 template <Transform kTransform, int kAxes>
 Exprs complex_transform(OpContext& op) {
   Expr x = op[0];
+  op.expect_output(0, x.dtype(), x.shape());
   for (int from_end = 1; from_end <= kAxes; ++from_end) {
     const int64_t length = x.dim(-from_end);
     if (length > 0) x = transform_axis(kTransform, x, from_end, length);

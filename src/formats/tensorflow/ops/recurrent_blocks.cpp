@@ -55,6 +55,7 @@ Exprs lstm_step(OpContext& op) {
 /// The loop keeps only the states. The gates follow from them all at once, if anything wants them.
 template <GateOrder kOrder>
 Exprs lstm_sequence(OpContext& op) {
+  expect_outputs_like(op, op[1]);
   const Expr steps = op[0];
   const Expr projected = project_input(op, op[1]);
   const Expr time = dim_of(projected, 0);

@@ -5,6 +5,7 @@
 
 #include "formats/tensorflow/ops/families.h"
 #include "formats/tensorflow/ops/operands.h"
+#include "ops/strings.h"
 
 namespace weir::tensorflow {
 namespace {
@@ -51,15 +52,33 @@ Expr scatter_rows(Expr x, Expr indices, Expr updates, Combine combine) {
   return scatter_nd(x, row_addresses(indices), updates, combine, OutOfRange::Error);
 }
 
+/// Strings add by joining, so those for one element are laid side by side first.
+Expr join_scattered_strings(OpContext& op) {
+  const Expr size = reduce(Reduction::Product, as_indices(op[2]), {0});
+  // Elements count from one, because an index that is ignored gives zero.
+  const auto [indices, out_of_range] = addresses_of(op, op[0]);
+  const Expr targets = flattened(gather_nd(reshape(arange(size) + 1, op[2]), indices, 0, out_of_range));
+  const Exprs sorted = top_k(targets, size_of(targets), 0, false);
+  const Expr turns = places_among_equals(sorted[0]);
+  const Expr table = scatter_nd(zeros(DType::String, join_ints({size + 1, count_covering(turns)})),
+                                stack({sorted[0], turns}, 1), gather(flattened(op[1]), sorted[1], 0));
+  return reshape(slice(join_last_axis(table, ""), 0, 1, kPastEnd), op[2]);
+}
+
 Exprs scatter_into_zeros(OpContext& op) {
-  const DType dtype = op[1].dtype();
-  if (dtype == DType::String) unsupported("scattering strings by adding them");
-  return scatter_addressed(op, zeros(dtype, op[2]), op[0], op[1], Combine::Add);
+  if (op[1].dtype() == DType::String) return join_scattered_strings(op);
+  return scatter_addressed(op, zeros(op[1].dtype(), op[2]), op[0], op[1], Combine::Add);
 }
 
 template <Combine kCombine>
 Exprs update_tensor(OpContext& op) {
   return scatter_addressed(op, op[0], op[1], op[2], kCombine);
+}
+
+/// Gives a new tensor. No other node sees a change to the input.
+template <Combine kCombine>
+Exprs update_tensor_rows(OpContext& op) {
+  return scatter_rows(op[0], op[1], op[2], kCombine);
 }
 
 template <Combine kCombine>
@@ -95,6 +114,9 @@ constexpr auto kOps = std::to_array<OpDef>({
     {"ScatterNdNonAliasingAdd(input: T, indices: Tindices, updates: T) -> (output: T) {T: type, "
      "Tindices: type, bad_indices_policy: string = ''}",
      update_tensor<Combine::Add>},
+    {"InplaceUpdate(x: T, i: int32, v: T) -> (y: T) {T: type}", update_tensor_rows<Combine::Replace>},
+    {"InplaceAdd(x: T, i: int32, v: T) -> (y: T) {T: type}", update_tensor_rows<Combine::Add>},
+    {"InplaceSub(x: T, i: int32, v: T) -> (y: T) {T: type}", update_tensor_rows<Combine::Subtract>},
     {"TensorScatterUpdate(tensor: T, indices: Tindices, updates: T) -> (output: T) {T: type, "
      "Tindices: type, bad_indices_policy: string = ''}",
      update_tensor<Combine::Replace>},

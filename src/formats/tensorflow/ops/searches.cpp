@@ -94,11 +94,30 @@ Exprs combine_sets(OpContext& op) {
   const Expr kept = gather_nd(members[0], argwhere(is_kept));
 
   const Expr rows = kept / value_count;
-  const Expr columns = arange(dim_of(rows, 0)) - search_sorted(rows, rows, false);
+  const Expr columns = places_among_equals(rows);
   const Expr leading = slice(shape_of(op[0]), 0, 0, last);
-  const Expr width = maximum(reduce(Reduction::Max, columns + 1, {0}), like(columns, 0));
   return {matrix_transpose(concat({unravel(rows, leading), expand_dims(columns, {0})}, 0)),
-          gather(values[0], remainder(kept, value_count), 0), join_ints({leading, width})};
+          gather(values[0], remainder(kept, value_count), 0), join_ints({leading, count_covering(columns)})};
+}
+
+/// The likeliest class at each time, less blanks, as a sparse matrix. Then each row's negated score.
+Exprs decode_greedily(OpContext& op) {
+  const Expr scores = transpose(op[0], {1, 0, 2});
+  const Expr time = arange(dim_of(scores, 1));
+  const Expr is_heard = less(time, expand_dims(as_indices(op[1]), {1}));
+  const Expr classes = argmax(scores, 2);
+  const Expr blank = remainder(op.builder().index(op.attr<int64_t>("blank_index")), dim_of(scores, 2));
+  Expr is_kept = bitwise_and(is_heard, not_equal(classes, blank));
+  if (op.attr<bool>("merge_repeated")) {
+    const Expr previous = pad(classes, Dims{0, 1}, Dims{0, -1}, PadMode::Constant, blank);
+    is_kept = bitwise_and(is_kept, not_equal(classes, previous));
+  }
+  const Expr kept = argwhere(is_kept);
+  const Expr rows = take(kept, 1, 0);
+  const Expr columns = places_among_equals(rows);
+  const Expr best = where(is_heard, reduce(Reduction::Max, scores, {2}), like(scores, 0));
+  return {stack({rows, columns}, 1), gather_nd(classes, kept),
+          join_ints({dim_of(scores, 0), count_covering(columns)}), -sum(best, {1}, true)};
 }
 
 constexpr auto kOps = std::to_array<OpDef>({
@@ -114,6 +133,10 @@ constexpr auto kOps = std::to_array<OpDef>({
      }},
     {"InTopKV2(predictions: float32, targets: T, k: T) -> (precision: bool) {T: type = int32}",
      [](OpContext& op) -> Exprs { return is_in_top_k(op[0], op[1], op[2]); }},
+    {"CTCGreedyDecoder(inputs: T, sequence_length: int32) -> (decoded_indices: int64, "
+     "decoded_values: int64, decoded_shape: int64, log_probability: T) {merge_repeated: bool = false, "
+     "blank_index: int = -1, T: type = float32}",
+     decode_greedily},
 
     {"Where(input: T) -> (index: int64) {T: type = bool}", unary<argwhere>},
     {"LowerBound(sorted_inputs: T, values: T) -> (output: out_type) {T: type, out_type: type = int32}",
