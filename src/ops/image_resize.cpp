@@ -197,7 +197,7 @@ Tensors compute_taps(std::span<Tensor> inputs, const Attributes& attributes) {
   }
   check(reach < kFarthestPosition, "the scale {} is too small", map.scale);
   const auto count = static_cast<int64_t>(std::ceil(reach));
-  const Tensor positions = Tensor::empty(DType::Int64, {map.size, count});
+  const Tensor positions = Tensor::zeros(DType::Int64, {map.size, count});
   const Tensor weights = Tensor::zeros(DType::Float64, {map.size, count});
   const Tensor inside = Tensor::empty(DType::Bool, {map.size});
   const double margin = map.options.coordinates == Coordinates::Region ? 0 : 0.5;
@@ -208,7 +208,7 @@ Tensors compute_taps(std::span<Tensor> inputs, const Attributes& attributes) {
     check(std::abs(position) < kFarthestPosition, "a sample lies at position {}", position);
     inside.data<bool>()[index] =
         position >= -margin && position <= static_cast<double>(map.input_size - 1) + margin;
-    if (interpolation == Interpolation::Nearest) {
+    if (interpolation == Interpolation::Nearest || width == 0) {
       taps.positions[0] = map.clamped(nearest(map, position));
       taps.weights[0] = 1;
     } else if (interpolation == Interpolation::Area) {

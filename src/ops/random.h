@@ -41,7 +41,6 @@ Expr random_permutation(Expr generator, Expr count);
 // These give a float64 sample for each element of their broadcast parameters.
 
 Expr random_gamma(Expr generator, Expr shape_parameter);
-/// Draws with the precision of `rate`.
 Expr random_poisson(Expr generator, Expr rate);
 Expr random_binomial(Expr generator, Expr trials, Expr probability);
 /// Standard normal numbers between the bounds.

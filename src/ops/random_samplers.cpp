@@ -3,7 +3,6 @@
 #include <numeric>
 #include <random>
 
-#include "base/dispatch.h"
 #include "ops/evaluated.h"
 #include "ops/philox.h"
 #include "ops/random.h"
@@ -20,14 +19,13 @@ const uint64_t* generator_in(const Tensor& tensor) {
 }
 
 /// Makes a block's worth of numbers at a time and hands them out last first, as TensorFlow's samplers do.
-template <class T>
 class Draws {
  public:
   explicit Draws(Philox& philox) : philox_(philox) {}
 
-  T uniform() {
+  double uniform() {
     if (remaining_ == 0) {
-      for (T& number : numbers_) number = philox_.uniform<T>();
+      for (double& number : numbers_) number = philox_.uniform<double>();
       remaining_ = numbers_.size();
     }
     return numbers_[--remaining_];
@@ -35,14 +33,14 @@ class Draws {
 
  private:
   Philox& philox_;
-  std::array<T, 4 * sizeof(uint32_t) / sizeof(T)> numbers_{};
+  std::array<double, 2> numbers_{};
   size_t remaining_ = 0;
 };
 
 /// By the method of Marsaglia and Tsang (2000).
 double sample_gamma(Philox& philox, double alpha) {
   if (!std::isfinite(alpha) || alpha <= 0) return alpha >= 0 ? alpha : kNan;
-  Draws<double> draws(philox);
+  Draws draws(philox);
   if (alpha == 1) return -std::log(1 - draws.uniform());
   const double centre = alpha + (alpha < 1 ? 2.0 : -1.0) / 3;
   const double spread = 1 / (3 * std::sqrt(centre));
@@ -61,8 +59,7 @@ double sample_gamma(Philox& philox, double alpha) {
 }
 
 /// By Hörmann's transformed rejection (1993), for a rate of ten or more.
-template <class T>
-double sample_large_poisson(Draws<T>& draws, double rate) {
+double sample_large_poisson(Draws& draws, double rate) {
   const double b = 0.931 + 2.53 * std::sqrt(rate);
   const double a = -0.059 + 0.02483 * b;
   while (true) {
@@ -78,14 +75,13 @@ double sample_large_poisson(Draws<T>& draws, double rate) {
   }
 }
 
-template <class T>
 double sample_poisson(Philox& philox, double rate) {
   if (!std::isfinite(rate) || rate < 0) return rate > 0 ? rate : kNan;
-  Draws<T> draws(philox);
+  Draws draws(philox);
   if (rate >= 10) return sample_large_poisson(draws, rate);
-  const T limit = std::exp(static_cast<T>(-rate));
+  const double limit = std::exp(-rate);
   int count = 0;
-  for (T product = draws.uniform(); product > limit; product *= draws.uniform()) ++count;
+  for (double product = draws.uniform(); product > limit; product *= draws.uniform()) ++count;
   return count;
 }
 
@@ -115,11 +111,9 @@ Tensors draw_gamma(std::span<Tensor> inputs, const Attributes& /*attributes*/) {
 }
 
 Tensors draw_poisson(std::span<Tensor> inputs, const Attributes& /*attributes*/) {
-  return dispatch(kFloatTypes, inputs[1].dtype(), [&]<class T>() {
-    return sample_each(inputs, [&](Philox& philox, int64_t index) {
-      return sample_poisson<T>(philox, inputs[1].data<T>()[index]);
-    });
-  });
+  const auto rates = inputs[1].values<const double>();
+  return sample_each(inputs,
+                     [&](Philox& philox, int64_t index) { return sample_poisson(philox, rates[index]); });
 }
 
 Tensors draw_binomial(std::span<Tensor> inputs, const Attributes& /*attributes*/) {
@@ -198,9 +192,7 @@ Expr random_gamma(Expr generator, Expr shape_parameter) {
 }
 
 Expr random_poisson(Expr generator, Expr rate) {
-  const bool is_narrow = is_float(rate.dtype()) && rate.dtype() != DType::Float64;
-  return apply_declared(kPoisson, {generator, is_narrow ? cast(rate, DType::Float32) : wide(rate)},
-                        {{DType::Float64, rate.shape()}})[0];
+  return apply_declared(kPoisson, {generator, wide(rate)}, {{DType::Float64, rate.shape()}})[0];
 }
 
 Expr random_binomial(Expr generator, Expr trials, Expr probability) {

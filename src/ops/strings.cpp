@@ -67,8 +67,10 @@ locale_t unicode_locale() {
   return locale;
 }
 
+/// Whether the first character is of a script that has cases.
 bool starts_with_letter(std::string_view text) {
-  return !text.empty() && iswalpha_l(utf8::take_character(text).value_or(0), unicode_locale()) != 0;
+  const char32_t code = text.empty() ? 0 : utf8::take_character(text).value_or(0);
+  return iswupper_l(code, unicode_locale()) != 0 || iswlower_l(code, unicode_locale()) != 0;
 }
 
 /// The C library maps one character to one. These are the cases of living languages where that is not enough.
@@ -200,12 +202,14 @@ class Splitter {
   }
 
   void split_at_space(std::string_view text) {
-    for (int64_t splits = 0; !(text = without_leading_space(text)).empty(); ++splits) {
-      const auto piece =
-          splits == options_.max_splits ? text : text.substr(0, text.find_first_of(kWhiteSpace));
+    text = without_leading_space(text);
+    for (int64_t splits = 0; splits != options_.max_splits; ++splits) {
+      if (text.empty()) return;
+      const std::string_view piece = text.substr(0, text.find_first_of(kWhiteSpace));
       add(piece);
-      text.remove_prefix(piece.size());
+      text = without_leading_space(text.substr(piece.size()));
     }
+    add(text);
   }
 
   SplitOptions options_;

@@ -35,7 +35,7 @@ struct SplitOptions {
   };
   At at = At::Separator;
   bool skips_empty = false;
-  /// Negative for no limit. Only for `At::Separator`.
+  /// Negative for no limit. After this many, the rest is one piece, even if empty. Only for `At::Separator`.
   int64_t max_splits = -1;
 
   friend bool operator==(const SplitOptions&, const SplitOptions&) = default;

@@ -58,16 +58,18 @@ Tensors format_each(std::span<Tensor> inputs, const Attributes& attributes) {
 constexpr Primitive kParseNumbers = evaluated("parse_numbers", parse_each);
 constexpr Primitive kFormatNumbers = evaluated("format_numbers", format_each);
 
-std::string conversion_for(const ops::NumberFormat& format, bool is_integer) {
+std::string conversion_for(const ops::NumberFormat& format, DType dtype) {
   check(std::max(format.width, format.precision) <= kWidestNumber, "a number cannot be more than {} wide",
         kWidestNumber);
   check(format.flag == 0 || std::string_view(" +-0#").find(format.flag) != std::string_view::npos,
         "a number's fill must be one of ' ', '+', '-', '0' and '#'");
   std::string conversion = "%";
-  if (format.flag != 0) conversion += format.flag;
+  const bool is_needless_sign = is_unsigned_integer(dtype) && (format.flag == '+' || format.flag == ' ');
+  if (format.flag != 0 && !is_needless_sign) conversion += format.flag;
   if (format.width > 0) conversion += std::to_string(format.width);
   if (format.precision >= 0) conversion += "." + std::to_string(format.precision);
-  return conversion + (is_integer ? 'd' : format.conversion);
+  if (!is_integer(dtype)) return conversion + format.conversion;
+  return conversion + (is_signed_integer(dtype) ? 'd' : 'u');
 }
 
 }  // namespace
@@ -89,10 +91,9 @@ Expr ops::format_numbers(Expr x, const NumberFormat& format) {
         "");
   }
   const Expr wide = dtype == DType::UInt64 ? x : cast(x, is_integer(dtype) ? DType::Int64 : DType::Float64);
-  std::string conversion = conversion_for(format, is_integer(dtype));
-  if (dtype == DType::UInt64) conversion.back() = 'u';
+
   return apply_declared(kFormatNumbers, {wide}, {{DType::String, x.shape()}},
-                        {{"conversion", conversion}})[0];
+                        {{"conversion", conversion_for(format, dtype)}})[0];
 }
 
 }  // namespace weir

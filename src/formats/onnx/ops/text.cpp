@@ -17,7 +17,7 @@ Exprs lower_split(OpContext& op) {
   const auto delimiter = op.attr<std::string>("delimiter");
   const Exprs split =
       string_split(delimiter.empty() ? strip(op[0]) : op[0], string_scalar(op.builder(), delimiter),
-                   {.max_splits = op.attr<int64_t>("maxsplit")});
+                   {.skips_empty = delimiter.empty(), .max_splits = op.attr<int64_t>("maxsplit")});
   // Rows are padded to the longest with an empty string, which follows the last piece.
   const Expr pieces = concat({split[0], flattened(string_scalar(op.builder(), ""))}, 0);
   const Expr counts = expand_dims(flattened(split[1]), {1});

@@ -42,6 +42,7 @@ struct Band {
 
   /// Calls `visit` with the flat place of each element in the matrix, and its place when packed.
   void for_each(FunctionRef<void(int64_t, int64_t)> visit) const {
+    if (width() == 0) return;
     for (int64_t diagonal = lowest; diagonal <= highest; ++diagonal) {
       const int64_t row = std::max<int64_t>(-diagonal, 0);
       const int64_t column = std::max<int64_t>(diagonal, 0);
@@ -116,7 +117,8 @@ Expr matrices_of(Expr diagonals, Band band, int64_t rows, int64_t columns, Expr 
   const int64_t least_rows = diagonals.dim(-1) - std::min<int64_t>(band.highest, 0);
   const int64_t least_columns = diagonals.dim(-1) + std::max<int64_t>(band.lowest, 0);
   if (rows < 0 && columns < 0) rows = columns = std::max(least_rows, least_columns);
-  band.fit(rows < 0 ? least_rows : rows, columns < 0 ? least_columns : columns);
+  band.rows = rows < 0 ? least_rows : rows;
+  band.columns = columns < 0 ? least_columns : columns;
   const Expr others = with_padding(slice(flatten_last(diagonals, band.packed_rank()), -1, 0, 0), padding);
   return with_band(diagonals, band, others, places_filled({band.rows, band.columns}, 0));
 }

@@ -212,7 +212,8 @@ Exprs parse(const OpContext& op, const Request& request) {
   for (const DType dtype : op.attr<std::vector<DType>>("ragged_split_types")) {
     const Exprs column = parser.next_ragged();
     results.push_back(column[0]);
-    splits.push_back(cast(row_splits(column[1]), dtype));
+    // A single example has no rows to split.
+    splits.push_back(cast(op[0].rank() == 0 ? op.builder().ints({}) : row_splits(column[1]), dtype));
   }
   results.append(splits);
   return results;

@@ -9,6 +9,7 @@
 #include "formats/tensorflow/ops/operands.h"
 #include "ops/evaluated.h"
 #include "ops/image.h"
+#include "ops/layers.h"
 #include "transform/choice.h"
 
 namespace weir::tensorflow {
@@ -66,6 +67,61 @@ Exprs crop_boxes(OpContext& op) {
   return crop_and_resize(op[0], op[1], op[2], op[3],
                          choice<bool>(op, "method", {{"bilinear", false}, {"nearest", true}}),
                          op.attr<double>("extrapolation_value"));
+}
+
+/// What lies beyond an image's edges.
+enum class Surround : uint8_t { Constant, Edge, Reflection, Repetition };
+
+/// Brings positions along an axis of `size` samples back into it, unless a constant surrounds it.
+Expr folded(Expr position, Expr size, Surround surround) {
+  if (surround == Surround::Constant) return position;
+  const Expr zero = like(position, 0);
+  const Expr last = size - 1;
+  if (surround == Surround::Reflection) {
+    const Expr within_pair = remainder(position, size * 2);
+    position = where(less(within_pair, size), within_pair, size + last - within_pair);
+  } else if (surround == Surround::Repetition) {
+    const Expr turns = trunc(position / maximum(last, like(last, 1)));
+    position =
+        position - size * where(less(position, zero), turns - 1, where(greater(position, last), turns, zero));
+  }
+  return clip(position, zero, last);
+}
+
+/// Eight numbers for each image map a place in the result to one in the image.
+Exprs transform_projectively(OpContext& op) {
+  check(op[0].rank() == 4, "images must have rank 4, but have shape {}", op[0].shape());
+  const auto surround = choice<Surround>(op, "fill_mode",
+                                         {{"CONSTANT", Surround::Constant},
+                                          {"NEAREST", Surround::Edge},
+                                          {"REFLECT", Surround::Reflection},
+                                          {"WRAP", Surround::Repetition}});
+  const Exprs map = unstack(
+      expand_dims(broadcast_to(op[1], join_ints({dim_of(op[0], 0), op.builder().index(8)})), {1, 2}), -1, 8);
+  const Expr y = expand_dims(as_floats(arange(take(op[2], 0, 0))), {1});
+  const Expr x = as_floats(arange(take(op[2], 0, 1)));
+  const Expr depth = map[6] * x + map[7] * y + 1;
+  const Expr sizes = as_floats(slice(shape_of(op[0]), 0, 1, 3));
+  const Expr projected =
+      stack({(map[3] * x + map[4] * y + map[5]) / depth, (map[0] * x + map[1] * y + map[2]) / depth}, -1);
+  const Expr places = where(isfinite(projected), folded(projected, sizes, surround), like(x, -1));
+
+  const Expr framed = pad(op[0], Dims{0, 1, 1, 0}, Dims{0, 1, 1, 0}, PadMode::Constant,
+                          op[3] ? cast(op[3], op[0].dtype()) : Expr());
+  const auto pixels = [&](Expr whole) {
+    return gather_nd(framed, cast(clip(whole, like(x, -1), sizes) + 1, DType::Int64), 1);
+  };
+  if (choice<bool>(op, "interpolation", {{"NEAREST", true}, {"BILINEAR", false}}))
+    return pixels(round_half_away(places));
+  const Expr corner = floor(places);
+  const Exprs fractions = split_evenly(places - corner, -1, 2);
+  const auto blended_row = [&](float down) {
+    const auto at = [&](float right) {
+      return as_floats(pixels(corner + op.builder().constant(Tensor::from<float>({2}, {down, right}))));
+    };
+    return (1 - fractions[1]) * at(0) + fractions[1] * at(1);
+  };
+  return cast((1 - fractions[0]) * blended_row(0) + fractions[0] * blended_row(1), op[0].dtype());
 }
 
 /// The int32 indices of the boxes that stay, and their scores. Each version of the op adds an input.
@@ -222,6 +278,13 @@ constexpr auto kOps = std::to_array<OpDef>({
     {"CropAndResize(image: T, boxes: float32, box_ind: int32, crop_size: int32) -> (crops: float32) {T: "
      "type, method: string = 'bilinear', extrapolation_value: float = 0.0}",
      crop_boxes},
+    {"ImageProjectiveTransformV2(images: dtype, transforms: float32, output_shape: int32) -> "
+     "(transformed_images: dtype) {dtype: type, interpolation: string, fill_mode: string = 'CONSTANT'}",
+     transform_projectively},
+    {"ImageProjectiveTransformV3(images: dtype, transforms: float32, output_shape: int32, fill_value: "
+     "float32) -> (transformed_images: dtype) {dtype: type, interpolation: string, fill_mode: string = "
+     "'CONSTANT'}",
+     transform_projectively},
 
     {"NonMaxSuppression(boxes: float32, scores: float32, max_output_size: int32) -> (selected_indices: "
      "int32) {iou_threshold: float = 0.5}",

@@ -121,8 +121,9 @@ Expr categories(const OpContext& op, Expr generator) {
   return cast(random_categorical(generator, op[0], op[1]), op.attr<DType>("output_dtype"));
 }
 
+/// The counter moves on for two words a sample, in whole groups of four samples.
 Exprs sample_categories(OpContext& op) {
-  const Expr padded_count = (as_indices(op[1]) + 3) / 4 * (op[0].dtype() == DType::Float64 ? 8 : 4);
+  const Expr padded_count = (as_indices(op[1]) + 3) / 4 * 8;
   return categories(op, own_generator(op, join_ints({dim_of(op[0], 0), padded_count})));
 }
 

@@ -24,6 +24,12 @@ TextUnit unit_of(const OpContext& op) {
   return choice<TextUnit>(op, "unit", {{"BYTE", TextUnit::Byte}, {"UTF8_CHAR", TextUnit::Utf8Character}});
 }
 
+/// A negative length takes the rest of the bytes, but no characters.
+Exprs cut(OpContext& op) {
+  const TextUnit unit = unit_of(op);
+  return substring(op[0], op[1], unit == TextUnit::Byte ? op[2] : maximum(op[2], like(op[2], 0)), unit);
+}
+
 template <bool kUpper>
 Exprs recase(OpContext& op) {
   return change_case(
@@ -170,11 +176,23 @@ Tensors fill_template(std::span<Tensor> inputs, const Attributes& attributes) {
 
 constexpr Primitive kFillTemplate = evaluated("string_format", fill_template);
 
+/// With few digits if those read back as the same number, else with enough for any.
+Expr float_as_shown(Expr x) {
+  const bool is_double = x.dtype() == DType::Float64;
+  const Expr brief = format_numbers(x, {.precision = is_double ? 15 : 6});
+  return where(equal(parse_numbers(brief, x.dtype()), x), brief,
+               format_numbers(x, {.precision = is_double ? 17 : 9}));
+}
+
 Expr as_shown(Expr x) {
+  if (is_float(x.dtype())) return float_as_shown(widened(x));
   if (x.dtype() == DType::Bool) return format_numbers(cast(x, DType::Int32), {});
   if (x.dtype() != DType::String) return format_numbers(x, {});
-  const Expr quote = string_scalar(x.builder(), "\"");
-  return x.rank() == 0 ? x : string_join({quote, x, quote}, "");
+  const auto text = [&](std::string_view bytes) { return string_scalar(x.builder(), bytes); };
+  constexpr std::array<std::pair<std::string_view, std::string_view>, 4> kEscapes{
+      {{R"([\\"'])", R"(\\\0)"}, {"\n", R"(\\n)"}, {"\r", R"(\\r)"}, {"\t", R"(\\t)"}}};
+  for (const auto& [pattern, escape] : kEscapes) x = regex_replace(x, text(pattern), text(escape), true);
+  return string_join({text("\""), x, text("\"")}, "");
 }
 
 Exprs string_format(OpContext& op) {
@@ -190,8 +208,7 @@ Exprs string_format(OpContext& op) {
 constexpr auto kOps = std::to_array<OpDef>({
     {"StringLength(input: string) -> (output: int32) {unit: string = 'BYTE'}",
      [](OpContext& op) -> Exprs { return cast(string_length(op[0], unit_of(op)), DType::Int32); }},
-    {"Substr(input: string, pos: T, len: T) -> (output: string) {T: type, unit: string = 'BYTE'}",
-     [](OpContext& op) -> Exprs { return substring(op[0], op[1], op[2], unit_of(op)); }},
+    {"Substr(input: string, pos: T, len: T) -> (output: string) {T: type, unit: string = 'BYTE'}", cut},
     {"StringLower(input: string) -> (output: string) {encoding: string = ''}", recase<false>},
     {"StringUpper(input: string) -> (output: string) {encoding: string = ''}", recase<true>},
     {"StringStrip(input: string) -> (output: string)", unary<strip>},
@@ -210,7 +227,8 @@ constexpr auto kOps = std::to_array<OpDef>({
      "int = -1}",
      [](OpContext& op) {
        const auto limit = op.attr<int64_t>("maxsplit");
-       return split_to_sparse(op, {.max_splits = limit > 0 ? limit : -1});
+       if (limit != 0) return split_to_sparse(op, {.max_splits = limit});
+       return SparseTensor::from_rows(op[0], broadcast_to(op.builder().index(1), shape_of(op[0]))).parts();
      }},
     {"StringNGrams(data: string, data_splits: Tsplits) -> (ngrams: string, ngrams_splits: Tsplits) "
      "{separator: string, ngram_widths: list(int), left_pad: string, right_pad: string, pad_width: int, "
