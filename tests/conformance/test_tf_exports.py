@@ -2,10 +2,12 @@
 
 import numpy as np
 import pytest
-from tf_harness import assert_same, note_exercised, tf, tf1
+from tf_harness import assert_same, compare_graph, note_exercised, tf, tf1
 
 import keras  # isort: skip
 import tf_keras  # isort: skip
+from tf_keras.src.layers.rnn import legacy_cells as cells  # isort: skip
+from tensorflow.python.framework.convert_to_constants import convert_variables_to_constants_v2  # isort: skip
 from tensorflow.python.saved_model import loader_impl  # isort: skip
 
 import weir
@@ -107,6 +109,39 @@ def test_keras_export(tmp_path, name, library):
         example = (tokens if name == "embedded" else padded_sequence)(rng, (batch, *shape))
         (actual,) = stream.step({model.inputs[0].name: example}).values()
         assert_same(actual, np.asarray(network(example)), slack=5)
+
+
+@pytest.mark.parametrize("library", [keras, tf_keras], ids=["keras3", "keras2"])
+@pytest.mark.parametrize("name", ["gru", "masked"])
+def test_frozen_keras_model(name, library):
+    shape, make = NETWORKS[name]
+    x = library.Input(shape)
+    network = library.Model(x, make(library.layers)(x))
+    traced = tf.function(lambda x: network(x)).get_concrete_function(tf.TensorSpec([None, *shape]))
+    frozen = convert_variables_to_constants_v2(traced)
+    with tf.Graph().as_default() as graph:
+        tf.import_graph_def(frozen.graph.as_graph_def(), name="")
+    compare_graph(graph, {"x:0": padded_sequence(np.random.default_rng(1), (2, *shape))}, frozen.outputs)
+
+
+@pytest.mark.parametrize("time_major", [False, True])
+def test_dynamic_rnn_with_lengths(time_major):
+    tf1.disable_control_flow_v2()
+    try:
+        with tf.Graph().as_default() as graph:
+            x, lengths = tf1.placeholder(tf.float32, [None, None, 3]), tf1.placeholder(tf.int32, [None])
+            forward = cells.MultiRNNCell([cells.BasicRNNCell(4), cells.LSTMCell(5, use_peepholes=True)])
+            results = tf1.nn.bidirectional_dynamic_rnn(
+                forward, cells.GRUCell(2), x, lengths, dtype=tf.float32, time_major=time_major
+            )
+            rng = np.random.default_rng(1)
+            init = [
+                v.assign(rng.normal(size=v.shape).astype("float32") / 2).op for v in tf1.global_variables()
+            ]
+    finally:
+        tf1.enable_control_flow_v2()
+    feeds = {x: padded_sequence(rng, (5, 5, 3)), lengths: np.int32([4, 0, 1, 3, 4])}
+    compare_graph(graph, feeds, tf.nest.flatten(results), init=init)
 
 
 @pytest.mark.parametrize("has_signature", [False, True])

@@ -7,6 +7,7 @@ import pytest
 from tf_harness import compare_graph, tf, tf1
 
 from tensorflow.python.framework import function  # isort: skip
+from tensorflow.python.framework.convert_to_constants import convert_variables_to_constants_v2  # isort: skip
 from tensorflow.python.ops import list_ops  # isort: skip
 
 raw = tf.raw_ops
@@ -42,7 +43,10 @@ def many_cases(x, n):
 
 
 def indexed_case(x, n):
-    return tf.switch_case(n - 1, [lambda k=k: x * k for k in range(4)])
+    noisy = lambda: x * tf.random.uniform([], 1, 1)
+    return [
+        tf.switch_case(n - 1, [*(lambda k=k: x * k for k in range(3)), last]) for last in (lambda: x, noisy)
+    ]
 
 
 def growing_loop(x, n):
@@ -135,7 +139,13 @@ def passing_values_on(x, n):
     with tf.control_dependencies([tf.Assert(n >= 0, [n]), raw.PrintV2(input=""), raw.ControlTrigger()]):
         results = [apply(x) for apply in passes]
     default = tf1.placeholder_with_default(n + 1, [])
-    return results, tf.identity_n([x, n]), default, raw.DeviceIndex(device_names=["GPU", "CPU"])
+    return (
+        results,
+        tf.identity_n([x, n]),
+        default,
+        raw.DeviceIndex(device_names=["GPU", "CPU"]),
+        tf.shape(raw.FakeParam(dtype=tf.float32, shape=[2])),
+    )
 
 
 PROGRAMS = [
@@ -168,6 +178,20 @@ def test_program(program, style, count_type):
         fetches = [tf.identity(result) for result in tf.nest.flatten(program(x, tf.cast(count, tf.int32)))]
     for n in (0, 1, 3, 5):
         compare_graph(graph, {x: ROWS, count: np.asarray(n, count_type)}, fetches)
+
+
+@pytest.mark.parametrize("program", PROGRAMS, ids=lambda program: program.__name__)
+def test_frozen_function(program):
+    """Freezing turns functions back into frames, Switch and Merge, in other shapes than Python builds."""
+    flat = lambda x, count: tf.nest.flatten(program(x, tf.cast(count, tf.int32)))
+    traced = tf.function(flat, autograph=False).get_concrete_function(
+        tf.TensorSpec([None, 3]), tf.TensorSpec([])
+    )
+    frozen = convert_variables_to_constants_v2(traced)
+    with tf.Graph().as_default() as graph:
+        tf.import_graph_def(frozen.graph.as_graph_def(), name="")
+    for n in (0, 1, 3, 5):
+        compare_graph(graph, {"x:0": ROWS, "count:0": np.float32(n)}, frozen.outputs)
 
 
 @pytest.mark.parametrize("is_resource", [False, True], ids=["reference", "resource"])

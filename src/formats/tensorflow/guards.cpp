@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <iterator>
+#include <optional>
 
 #include "base/check.h"
 #include "formats/tensorflow/excerpt.h"
@@ -33,17 +34,19 @@ Guard without(const Guard& guard, const Guard& removed) {
   return rest;
 }
 
-bool are_opposites(const Guard& a, const Guard& b) {
-  return a.size() == 1 && b.size() == 1 && a[0].predicate == b[0].predicate && a[0].value != b[0].value;
+/// The literal of `a` whose opposite is all that tells `b` from it, if that is so.
+std::optional<Literal> sole_difference(const Guard& a, const Guard& b) {
+  const Guard only_a = without(a, b);
+  if (only_a.size() != 1 || without(b, a) != Guard{{only_a[0].predicate, !only_a[0].value}}) return {};
+  return only_a[0];
 }
 
-void turn_into_forward(Node& node, Value first, Value second) {
+void turn_into_forward(Node& node, const std::vector<Value>& values) {
   node.op = kForwardOp;
   node.attributes = {};
-  while (node.input_count() < 2) Graph::add_input(node, {});
   for (int index = 0; index < node.input_count(); ++index) Graph::set_input(node, index, {});
-  Graph::set_input(node, 0, first);
-  Graph::set_input(node, 1, second);
+  while (node.input_count() < std::ssize(values)) Graph::add_input(node, {});
+  for (int index = 0; index < std::ssize(values); ++index) Graph::set_input(node, index, values[index]);
 }
 
 }  // namespace
@@ -76,7 +79,7 @@ GuardedGraph::GuardedGraph(const Region& region) {
 Guard GuardedGraph::guard_of(Value value) const {
   if (!value) return {};
   const Facts& facts = facts_[value.node->id()];
-  return facts.switches_on < 0 ? facts.guard : both(facts.guard, {{facts.switches_on, value.index == 1}});
+  return facts.sides.empty() ? facts.guard : both(facts.guard, facts.sides[value.index]);
 }
 
 int GuardedGraph::number_predicate(Value predicate) {
@@ -93,52 +96,82 @@ void GuardedGraph::visit(Node& node) {
   Facts& facts = facts_[node.id()];
   for (const Value input : node.inputs()) facts.guard = both(facts.guard, guard_of(input));
   for (const Node* before : node.control_inputs()) facts.guard = both(facts.guard, guard(*before));
-  if (!is_op(node, "Switch")) return;
+  if (is_switch(node)) visit_switch(node);
+}
+
+void GuardedGraph::visit_switch(Node& node) {
   check(node.input_count() == 2, "{} must have two inputs", node);
-  facts.switches_on = number_predicate(node.input(1));
-  Graph::add_control_input(node, *node.input(1).node);
-  turn_into_forward(node, node.input(0), node.input(0));
+  const Value selector = node.input(1);
+  std::vector<Guard> sides;
+  if (node.op == "_SwitchN") {
+    // An index out of range takes the last output.
+    Guard none_before;
+    for (int index = 0; index + 1 < node.output_count(); ++index) {
+      const Value number = add_constant(node.name, Tensor::scalar(index));
+      const Value is_chosen = add(node.name, "Equal", {selector, number}, {}, {guard_of(selector)});
+      Graph::add_control_input(node, *is_chosen.node);
+      const int predicate = number_predicate(is_chosen);
+      sides.push_back(both(none_before, {{predicate, true}}));
+      none_before.push_back({predicate, false});
+    }
+    sides.push_back(none_before);
+  } else {
+    const int predicate = number_predicate(selector);
+    sides = {{{predicate, false}}, {{predicate, true}}};
+  }
+  facts_[node.id()].sides = std::move(sides);
+  Graph::add_control_input(node, *selector.node);
+  turn_into_forward(node, std::vector(node.output_count(), node.input(0)));
+}
+
+GuardedGraph::Candidate GuardedGraph::choose(const std::string& name, Literal literal,
+                                             const Candidate& if_holds, const Candidate& otherwise,
+                                             const Guard& guard) {
+  const auto join = [&](Value first, Value second) {
+    if (!literal.value) std::swap(first, second);
+    return first ? add_join(name, literal.predicate, second, first, guard) : Value{};
+  };
+  return {join(if_holds.value, otherwise.value), join(if_holds.position, otherwise.position), guard};
+}
+
+GuardedGraph::Candidate GuardedGraph::first_alive(const std::string& name, const Candidate& first,
+                                                  const Candidate& second) {
+  const Guard shared = common(first.guard, second.guard);
+  if (shared == first.guard) return first;
+  const Value first_is_alive = add_test(name, without(first.guard, shared), shared);
+  const int predicate = number_predicate(first_is_alive);
+  if (shared == second.guard) return choose(name, {predicate, true}, first, second, shared);
+  const Value second_is_alive = add_test(name, without(second.guard, shared), shared);
+  const Value either = add_join(name, predicate, second_is_alive, first_is_alive, shared);
+  Candidate chosen = choose(name, {predicate, true}, first, second, shared);
+  Graph::add_control_input(*chosen.value.node, *either.node);
+  chosen.guard = both(shared, {{number_predicate(either), true}});
+  return chosen;
 }
 
 void GuardedGraph::visit_merge(Node& merge) {
-  const std::string& name = merge.name;
-  const std::vector<Value> inputs = merge.inputs();
-  check(!inputs.empty(), "{} has no inputs", merge);
-  Guard shared = guard_of(inputs[0]);
-  for (const Value input : inputs) shared = common(shared, guard_of(input));
-  // What else each input needs. The first that is alive is taken, so none counts after one that always is.
-  std::vector<Guard> needs;
-  for (const Value input : inputs) {
-    if (needs.empty() || !needs.back().empty()) needs.push_back(without(guard_of(input), shared));
+  check(merge.input_count() > 0, "{} has no inputs", merge);
+  const bool wants_position = !merge.output(1).uses().empty();
+  // Neighbours from the two sides of one predicate are joined first, which settles all that `tf.cond` builds.
+  std::vector<Candidate> candidates;
+  for (int index = 0; index < merge.input_count(); ++index) {
+    const Value input = merge.input(index);
     Graph::add_control_input(merge, *input.node);
+    Candidate next{input, wants_position ? add_constant(merge.name, Tensor::scalar(index)) : Value{},
+                   guard_of(input)};
+    for (; !candidates.empty(); candidates.pop_back()) {
+      const std::optional<Literal> literal = sole_difference(next.guard, candidates.back().guard);
+      if (!literal) break;
+      next = choose(merge.name, *literal, next, candidates.back(), without(next.guard, {*literal}));
+    }
+    candidates.push_back(std::move(next));
   }
-  const bool is_plain = needs.size() == 2 && are_opposites(needs[0], needs[1]);
-  const bool is_exhaustive = is_plain || needs.back().empty();
-  const bool wants_index = !merge.output(1).uses().empty();
-  const auto position = [&](int index) {
-    return wants_index ? add_constant(name, Tensor::scalar(index)) : Value{};
-  };
-
-  int last = static_cast<int>(needs.size()) - 1;
-  Value value = inputs[last];
-  Value index = position(last);
-  Value any_alive = is_exhaustive ? Value{} : add_test(name, needs[last], shared);
-  while (--last >= 0) {
-    const Literal alive =
-        is_plain ? needs[last][0] : Literal{number_predicate(add_test(name, needs[last], shared)), true};
-    const auto prefer = [&](Value first, Value rest) {
-      return add_join(name, alive.predicate, alive.value ? rest : first, alive.value ? first : rest, shared);
-    };
-    value = prefer(inputs[last], value);
-    if (wants_index) index = prefer(position(last), index);
-    if (any_alive) any_alive = prefer(add_constant(name, Tensor::scalar(true)), any_alive);
+  Candidate merged = candidates.back();
+  for (auto earlier = candidates.rbegin() + 1; earlier != candidates.rend(); ++earlier) {
+    merged = first_alive(merge.name, *earlier, merged);
   }
-  if (any_alive) {
-    shared = both(shared, {{number_predicate(any_alive), true}});
-    Graph::add_control_input(merge, *any_alive.node);
-  }
-  turn_into_forward(merge, value, index);
-  facts_[merge.id()].guard = shared;
+  turn_into_forward(merge, {merged.value, merged.position});
+  facts_[merge.id()].guard = merged.guard;
 }
 
 Value GuardedGraph::add(const std::string& name, std::string_view op, const std::vector<Value>& inputs,

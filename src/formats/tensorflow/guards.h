@@ -39,14 +39,27 @@ class GuardedGraph {
  private:
   struct Facts {
     Guard guard;
-    int switches_on = -1;
+    /// For a Switch, what else each output needs.
+    std::vector<Guard> sides;
     int joins_on = -1;
+  };
+
+  /// What a Merge may give: one of its inputs, or a choice among several.
+  struct Candidate {
+    Value value;
+    /// Null if nothing asks which input was taken.
+    Value position;
+    Guard guard;
   };
 
   Guard guard_of(Value value) const;
   int number_predicate(Value predicate);
   void visit(Node& node);
+  void visit_switch(Node& node);
   void visit_merge(Node& merge);
+  Candidate choose(const std::string& name, Literal literal, const Candidate& if_holds,
+                   const Candidate& otherwise, const Guard& guard);
+  Candidate first_alive(const std::string& name, const Candidate& first, const Candidate& second);
 
   Value add(const std::string& name, std::string_view op, const std::vector<Value>& inputs,
             Attributes attributes, Facts facts);

@@ -30,6 +30,9 @@ inline bool is_op(const Node& node, std::string_view op) {
   return node.op == op || (node.op.starts_with("Ref") && std::string_view(node.op).substr(3) == op);
 }
 
+/// Freezing a graph turns a Case into the form with many outputs.
+inline bool is_switch(const Node& node) { return is_op(node, "Switch") || node.op == "_SwitchN"; }
+
 /// Groups of the numbers below `count`, each named by one of its members.
 class DisjointSets {
  public:

@@ -234,7 +234,7 @@ class Level {
 }  // namespace
 
 Region structure_branches(const Region& region) {
-  const auto is_branching = [](const Node* node) { return is_op(*node, "Switch") || is_op(*node, "Merge"); };
+  const auto is_branching = [](const Node* node) { return is_switch(*node) || is_op(*node, "Merge"); };
   if (std::ranges::none_of(region.nodes(), is_branching)) return region;
   const GuardedGraph guarded(region);
   return Region::whole(Level(guarded, guarded.region().nodes(), 0, false).build(guarded.region(), {}));

@@ -150,6 +150,7 @@ constexpr auto kOps = std::to_array<OpDef>({
     // Structuring replaces these before anything is lowered.
     {"Switch(data: T, pred: bool) -> (output_false: T, output_true: T) {T: type}", misplaced},
     {"RefSwitch(data: &T, pred: bool) -> (output_false: &T, output_true: &T) {T: type}", misplaced},
+    {"_SwitchN(data: T, output_index: int32) -> (outputs: num_outs*T) {num_outs: int, T: type}", misplaced},
     {"Merge(inputs: N*T) -> (output: T, value_index: int32) {T: type, N: int}", misplaced},
     {"RefMerge(inputs: &N*T) -> (output: &T, value_index: int32) {T: type, N: int}", misplaced},
     {"Enter(data: T) -> (output: T) {T: type, frame_name: string, is_constant: bool = false, "
