@@ -14,6 +14,7 @@ endfunction()
 
 weir_test(kernels weir_kernels)
 weir_test(transform weir_transform)
+weir_test(runtime weir_runtime)
 weir_test(api weir::weir)
 weir_test(realtime weir_cli)
 set_property(TARGET api_test realtime_test APPEND PROPERTY COMPILE_DEFINITIONS WEIR_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
