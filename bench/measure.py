@@ -37,7 +37,8 @@ class BestSettings:
         settings = engine.settings(workload)
         if len(settings) == 1:
             return settings[0]
-        key = f"{engine.key} {workload.folder.name if workload.flags and not workload.batched else workload.name}"
+        case = workload.batched[0] if workload.batched else workload
+        key = f"{engine.key} {case.folder.name}" + (f"_{case.threads}_threads" if case.threads > 1 else "")
         if self._retune or key not in self._known:
             self._known[key] = min(settings, key=lambda flags: self._trial(engine, workload, flags))
             self._file.write_text(json.dumps(self._known, indent=1))
@@ -84,7 +85,8 @@ def measure(workload: Workload, engines: list[Engine], best: BestSettings, round
 def cost_of_streams(workload: Workload, count: int) -> str:
     command = [ROOT / "build/bin/weir", "bench", workload.folder, f"--streams={count}", "--steps=1", "--json"]
     figures = json.loads(subprocess.check_output(list(map(str, command))))
+    megabytes = figures["bytes a stream"] * count / 1e6
     return (
-        f"{count:,} streams of `{workload.folder.name}` take {figures['bytes a stream'] * count / 1e6:.1f} MB "
-        f"beyond the model, and each opens in {figures['opening a stream'] * 1e6:.2f} µs."
+        f"{count:,} streams of `{workload.folder.name}` take {megabytes:.1f} MB beyond the model, "
+        f"and each opens in {figures['opening a stream'] * 1e6:.2f} µs."
     )

@@ -90,8 +90,8 @@ def all_workloads(corpus: Path, cache: Path) -> list[Workload]:
         workloads.append(together)
         if model.name == "silero_vad":  # The only one whose file leaves the batch size free.
             name = "silero_vad_batch_64"
-            batch = generated(name, "batched", functools.partial(cases.write_silero_batch, model.folder, 64))
-            workloads.append(replace(together, name=name, group="batched", batched=(batch, 64)))
+            as_one = generated(name, "batched", functools.partial(cases.write_silero_batch, model.folder, 64))
+            workloads.append(replace(together, name=name, group="batched", batched=(as_one, 64)))
             workloads.append(replace(model, name="silero_vad_one_hour", group="recording", flags=("hour",)))
     for kind, units, batch in itertools.product(keras_layers.KINDS, (16, 128, 512), (1, 32)):
         generate = functools.partial(keras_layers.generate, kind=kind, units=units, batch=batch)
