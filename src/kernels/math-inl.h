@@ -133,6 +133,10 @@ HWY_INLINE V reduce_exponential(V x, V& biased) {
 template <class V>
 HWY_INLINE V exp(V x) {
   V biased;
+  if (HWY_LIKELY(hn::AllTrue(hn::DFromV<V>(), hn::Abs(x) < splat<V>(87.0F)))) {
+    const V rest = reduce_exponential(x, biased);
+    return (rest + splat<V>(1)) * power_of_two(biased);
+  }
   const V rest = reduce_exponential(clamp(x, -105.0F, 89.0F), biased);
   return scale_by_exponent(rest + splat<V>(1), biased - splat<V>(kRounder + 127));
 }

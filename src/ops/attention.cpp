@@ -58,7 +58,7 @@ Kernel bind_attention(Binding& binding) {
 }  // namespace
 
 const Primitive prim::kAttention = {
-    .name = "Attention",
+    .name = "attention",
     .infer = infer_attention,
     .bind = bind_attention,
     .reads =

@@ -15,15 +15,16 @@ using Op = ElementOp;
 
 /// In the order of `ElementOp`.
 constexpr auto kNames = std::to_array<std::string_view>(
-    {"Cast",       "Activate", "Negate",   "Abs",         "Sign",      "Square",   "Reciprocal", "Sqrt",
-     "Rsqrt",      "Exp",      "Expm1",    "Log",         "Log1p",     "Sin",      "Cos",        "Tan",
-     "Asin",       "Acos",     "Atan",     "Sinh",        "Cosh",      "Tanh",     "Asinh",      "Acosh",
-     "Atanh",      "Sigmoid",  "Softplus", "Erf",         "Erfc",      "Lgamma",   "Digamma",    "Ndtri",
-     "Floor",      "Ceil",     "Round",    "Not",         "Real",      "Imag",     "Conjugate",  "Add",
-     "Subtract",   "Multiply", "Divide",   "FloorDivide", "Remainder", "FloorMod", "Power",      "Maximum",
-     "Minimum",    "Atan2",    "Hypot",    "LeakyRelu",   "Igamma",    "Igammac",  "Zeta",       "Polygamma",
-     "Equal",      "NotEqual", "Less",     "LessEqual",   "And",       "Or",       "Xor",        "ShiftLeft",
-     "ShiftRight", "Complex",  "Select",   "MultiplyAdd", "Betainc"});
+    {"cast",       "activate",     "negate",     "abs",        "sign",         "square",   "reciprocal",
+     "sqrt",       "rsqrt",        "exp",        "expm1",      "log",          "log1p",    "sin",
+     "cos",        "tan",          "asin",       "acos",       "atan",         "sinh",     "cosh",
+     "tanh",       "asinh",        "acosh",      "atanh",      "sigmoid",      "softplus", "erf",
+     "erfc",       "lgamma",       "digamma",    "ndtri",      "floor",        "ceil",     "round",
+     "not",        "real",         "imag",       "conjugate",  "add",          "subtract", "multiply",
+     "divide",     "floor_divide", "remainder",  "floor_mod",  "power",        "maximum",  "minimum",
+     "atan2",      "hypot",        "leaky_relu", "igamma",     "igammac",      "zeta",     "polygamma",
+     "equal",      "not_equal",    "less",       "less_equal", "and",          "or",       "xor",
+     "shift_left", "shift_right",  "complex",    "select",     "multiply_add", "betainc"});
 static_assert(kNames.size() == static_cast<size_t>(Op::Betainc) + 1);
 
 Shape broadcast_inputs(const Inference& inference) {

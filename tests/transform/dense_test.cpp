@@ -40,13 +40,13 @@ TEST(Products, TakeBiasScaleResidualAndActivation) {
                                (dense(x, 6) - weights(x, {6}, 1)) / (weights(x, {6}, 2) + 1.0);
                            return relu(x + (2.0 - scaled * weights(x, {1, 6}, 3)));
                          }),
-              ElementsAre("MatMul"));
+              ElementsAre("matmul"));
   EXPECT_THAT(kernels_of({2, 3, 4},
                          [](Expr x) {
                            const Expr y = reshape(dense(reshape(x, Dims{6, 4}) * 3.0, 5), Dims{2, 3, 5});
                            return gelu(y + weights(x, {5}), false);
                          }),
-              ElementsAre("MatMul"));
+              ElementsAre("matmul"));
 }
 
 TEST(Products, LeaveAloneWhatDoesNotCommute) {
@@ -62,12 +62,12 @@ TEST(Products, OfOneInputMerge) {
                            return Exprs{dense(x, 4, 1) + weights(x, {4}), dense(x, 5, 2),
                                         tanh(dense(x, 3, 3))};
                          }),
-              ElementsAre("MatMul", "MatMul"));
+              ElementsAre("matmul", "matmul"));
 }
 
 TEST(Products, WithWeightsOnTheLeftKeepTheirResults) {
   EXPECT_THAT(kernels_of({2, 7, 3}, [](Expr x) { return matmul(weights(x, {20, 7}), x); }),
-              ElementsAre("MatMul"));
+              ElementsAre("matmul"));
 }
 
 TEST(Products, OfOneHotRowsAreGathers) {
@@ -77,7 +77,7 @@ TEST(Products, OfOneHotRowsAreGathers) {
                            const Expr hot = one_hot(cast(x * 3.0, DType::Int32), x.builder().index(6), -1);
                            return dense(cast(hot, DType::Float32), 5);
                          }),
-              Not(Contains("MatMul")));
+              Not(Contains("matmul")));
 }
 
 TEST(Convolutions, TakePaddingSlicesAndBatchNormalisation) {
@@ -90,12 +90,12 @@ TEST(Convolutions, TakePaddingSlicesAndBatchNormalisation) {
                                const Expr part = slice(slice(y, 1, 1, 4), 2, 2, kPastEnd, 2);
                                return relu(part * weights(x, {6}, 1) + weights(x, {6}, 2));
                              }),
-                  ElementsAre("Conv"));
+                  ElementsAre("conv"));
     }
   }
   EXPECT_THAT(
       kernels_of({2, 5, 5, 3}, [](Expr x) { return slice(slice(convolve(x), 3, 5, 0, -2), 0, 1, 2); }),
-      ElementsAre("Conv"));
+      ElementsAre("conv"));
 }
 
 TEST(Convolutions, KeepOtherPaddingApart) {
@@ -107,20 +107,20 @@ TEST(Convolutions, KeepOtherPaddingApart) {
       [&](Expr x) { return pad(x, Dims{0, -1, 2, 0}, amounts); }};
   for (const auto& padded : pads) {
     EXPECT_THAT(kernels_of({1, 5, 5, 3}, [&](Expr x) { return convolve(padded(x), window); }),
-                Contains("Conv"));
+                Contains("conv"));
   }
 }
 
 TEST(Convolutions, PointwiseAndTransposedTakeSimplerForms) {
   EXPECT_THAT(
       kernels_of({1, 4, 5, 3}, [](Expr x) { return conv_transpose(x, weights(x, {1, 1, 7, 3}), {}); }),
-      ElementsAre("MatMul"));
+      ElementsAre("matmul"));
   EXPECT_THAT(kernels_of({1, 6, 5, 4},
                          [](Expr x) {
                            const Window window{.dilations = {2, 1}, .before = {3, -1}, .after = {0, 1}};
                            return conv_transpose(x, weights(x, {3, 2, 3, 4}), window, 2);
                          }),
-              ElementsAre("Conv"));
+              ElementsAre("conv"));
 }
 
 std::vector<std::string> cell_kernels(const std::function<Exprs(Expr x, Expr h, Expr c)>& cell) {
@@ -136,13 +136,13 @@ TEST(Cells, EachSpellingOfAnLstmIsOneKernel) {
                 const Expr next = sigmoid(z[1]) * c + sigmoid(z[0]) * tanh(z[2]);
                 return Exprs{sigmoid(z[3]) * tanh(next), next};
               }),
-              ElementsAre("MatMul", "Recurrence"));
+              ElementsAre("matmul", "recurrence"));
   EXPECT_THAT(cell_kernels([](Expr x, Expr h, Expr c) {
                 const Exprs z = split_evenly(dense(concat({x, h}, 1), 20) + weights(x, {20}), 1, 4);
                 const Expr next = sigmoid(z[0]) * tanh(z[1]) + c * sigmoid(z[2] + 1.0);
                 return Exprs{tanh(next) * sigmoid(z[3]), next};
               }),
-              ElementsAre("MatMul", "Recurrence"));
+              ElementsAre("matmul", "recurrence"));
   EXPECT_THAT(cell_kernels([](Expr x, Expr h, Expr c) {
                 const auto z = [&](int seed) {
                   return dense(x, 5, seed) + weights(x, {5}, seed) + dense(h, 5, seed + 4);
@@ -150,7 +150,7 @@ TEST(Cells, EachSpellingOfAnLstmIsOneKernel) {
                 const Expr next = hard_gate(z(1)) * c + hard_gate(z(2)) * relu(z(3));
                 return Exprs{hard_gate(z(4)) * relu(next), next};
               }),
-              ElementsAre("MatMul", "Recurrence"));
+              ElementsAre("matmul", "recurrence"));
 }
 
 TEST(Cells, EachSpellingOfAGruIsOneKernel) {
@@ -163,14 +163,14 @@ TEST(Cells, EachSpellingOfAGruIsOneKernel) {
                   return blends_by_difference ? (h - candidate) * update + candidate
                                               : update * h + (1.0 - update) * candidate;
                 }),
-                ElementsAre("MatMul", "Recurrence"));
+                ElementsAre("matmul", "recurrence"));
   }
   EXPECT_THAT(cell_kernels([](Expr x, Expr h, Expr /*c*/) {
                 const Exprs gates = split_evenly(sigmoid(dense(concat({x, h}, 1), 10, 1) + 1.0), 1, 2);
                 const Expr candidate = dense(concat({x, gates[0] * h}, 1), 5, 2) + weights(x, {5});
                 return gates[1] * h + (1.0 - gates[1]) * candidate;
               }),
-              ElementsAre("MatMul", "Recurrence"));
+              ElementsAre("matmul", "recurrence"));
 }
 
 TEST(Cells, WithPeepholesStaySpelledOut) {
@@ -179,7 +179,7 @@ TEST(Cells, WithPeepholesStaySpelledOut) {
                 const Expr next = sigmoid(z[1]) * c + sigmoid(z[0]) * tanh(z[2]);
                 return Exprs{sigmoid(z[3] + next * weights(x, {5})) * tanh(next), next};
               }),
-              Not(Contains("Recurrence")));
+              Not(Contains("recurrence")));
 }
 
 }  // namespace

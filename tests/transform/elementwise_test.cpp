@@ -52,8 +52,8 @@ TEST(Activations, EachSpellingBecomesOneOp) {
       [](Expr x) { return x * (0.5 * (1.0 + tanh(0.7978845608 * (x + 0.044715 * power(x, like(x, 3)))))); },
       [](Expr x) { return x * 0.5 * (1.0 + tanh(0.79788456 * x * (1.0 + 0.044715 * x * x))); }};
   for (size_t i = 0; i < spellings.size(); ++i)
-    EXPECT_THAT(kernels_of(spellings[i]), ElementsAre("Activate")) << i;
-  EXPECT_THAT(kernels_of([](Expr x) { return leaky_relu(x, weights(x, {5})); }), ElementsAre("LeakyRelu"));
+    EXPECT_THAT(kernels_of(spellings[i]), ElementsAre("activate")) << i;
+  EXPECT_THAT(kernels_of([](Expr x) { return leaky_relu(x, weights(x, {5})); }), ElementsAre("leaky_relu"));
 }
 
 TEST(Activations, NearMissesKeepTheirOwnResults) {
@@ -61,7 +61,7 @@ TEST(Activations, NearMissesKeepTheirOwnResults) {
                                      [](Expr x) { return x * sigmoid(x + 0.1); },
                                      [](Expr x) { return x * relu6(x + 3.0) / 5.0; },
                                      [](Expr x) { return x * (erf(x * 0.707) + 1.0) * 0.5; }};
-  for (const Unary& other : others) EXPECT_THAT(kernels_of(other), ElementsAre("FusedElementwise"));
+  for (const Unary& other : others) EXPECT_THAT(kernels_of(other), ElementsAre("fused_elementwise"));
 }
 
 Expr variance(Expr x, const Dims& axes) { return mean(square(x - mean(x, axes, true)), axes, true); }
@@ -87,7 +87,7 @@ TEST(Normalizations, EachSpellingBecomesOneOp) {
       },
       [](Expr x) { return weights(x, {5}) * (x * rsqrt(mean(x * x, {2}, true) + 0.1)); }};
   for (size_t i = 0; i < spellings.size(); ++i)
-    EXPECT_THAT(kernels_of(spellings[i]), ElementsAre("Normalize")) << i;
+    EXPECT_THAT(kernels_of(spellings[i]), ElementsAre("normalize")) << i;
 }
 
 TEST(Normalizations, StatisticsOfOtherGroupsAreLeftAlone) {
@@ -95,7 +95,7 @@ TEST(Normalizations, StatisticsOfOtherGroupsAreLeftAlone) {
       [](Expr x) { return x * rsqrt(mean(x * x, {2}) + 0.1); },
       [](Expr x) { return x * rsqrt(sum(x * x, {2}, true) * 0.25 + 0.1); },
       [](Expr x) { return (x - mean(x, {1}, true)) / sqrt(variance(x, {2}) + 0.1); }};
-  for (const Unary& other : others) EXPECT_THAT(kernels_of(other), Not(Contains("Normalize")));
+  for (const Unary& other : others) EXPECT_THAT(kernels_of(other), Not(Contains("normalize")));
 }
 
 TEST(Normalizations, SoftmaxIsRecognized) {
@@ -103,7 +103,7 @@ TEST(Normalizations, SoftmaxIsRecognized) {
     const Expr powers = exp(x - broadcast_to(reduce(Reduction::Max, x, {1}, true), x.dims()));
     return powers / expand_dims(sum(powers, {1}), {1});
   };
-  EXPECT_THAT(kernels_of(spelled), ElementsAre("Softmax"));
+  EXPECT_THAT(kernels_of(spelled), ElementsAre("softmax"));
 }
 
 TEST(Attention, EachScaleAndMaskJoinsOneKernel) {
@@ -123,7 +123,7 @@ TEST(Attention, EachScaleAndMaskJoinsOneKernel) {
       return matmul(softmax(scoring(matmul(in[0] * 0.5, matrix_transpose(in[1] * 0.25)), in[3]), -1), in[2]);
     };
     for (const std::vector<Dims>& shapes : cases) {
-      EXPECT_THAT(rewritten(shapes, attend), AllOf(Contains("Attention"), Not(Contains("Multiply"))));
+      EXPECT_THAT(rewritten(shapes, attend), AllOf(Contains("attention"), Not(Contains("multiply"))));
     }
   }
 }
@@ -134,7 +134,7 @@ TEST(ComplexArithmetic, PolarFormIsOneKernelOnReals) {
     const Expr z = cast(inputs[0], DType::Complex64) * exp(i * cast(inputs[1], DType::Complex64));
     return abs(conj(z) * z - square(z) + i);
   };
-  EXPECT_THAT(rewritten({{40}, {40}}, polar, 1e-5), ElementsAre("FusedElementwise"));
+  EXPECT_THAT(rewritten({{40}, {40}}, polar, 1e-5), ElementsAre("fused_elementwise"));
 }
 
 TEST(Chains, RandomGraphsKeepTheirResults) {
@@ -160,7 +160,7 @@ TEST(Chains, RandomGraphsKeepTheirResults) {
 
 TEST(Chains, LengthOfPairsIsOneKernel) {
   EXPECT_THAT(kernels_of([](Expr x) { return sqrt(sum(x * x, {-1})); }, {9, 2}),
-              ElementsAre("FusedElementwise"));
+              ElementsAre("fused_elementwise"));
 }
 
 /// `[128, 130]`: the cosines and then the sines under a Hann window, with `error` added to one weight.
@@ -185,12 +185,12 @@ TEST(FourierBasis, BecomesATransformOnlyIfExact) {
       return conv(x, reshape(fourier_basis(x, sign, 0), {128, 1, 130}),
                   {.strides = {50}, .before = {7}, .after = {9}});
     };
-    EXPECT_THAT(kernels_of(convolve, {2, 300, 1}, 3e-5), Contains("Fourier"));
+    EXPECT_THAT(kernels_of(convolve, {2, 300, 1}, 3e-5), Contains("fourier"));
     const auto sines = [&](Expr x) { return matmul(x, slice(fourier_basis(x, sign, 0), 1, 65, 130)); };
-    EXPECT_THAT(kernels_of(sines, {3, 128}, 3e-5), Contains("Fourier"));
+    EXPECT_THAT(kernels_of(sines, {3, 128}, 3e-5), Contains("fourier"));
   }
   const auto trained = [](Expr x) { return matmul(x, fourier_basis(x, 1, 1e-5F)); };
-  EXPECT_THAT(kernels_of(trained, {3, 128}), Not(Contains("Fourier")));
+  EXPECT_THAT(kernels_of(trained, {3, 128}), Not(Contains("fourier")));
 }
 
 }  // namespace
