@@ -8,6 +8,7 @@
 namespace weir {
 
 const std::vector<Rewrite>& all_rewrites() {
+  constexpr bool kReadsFormulas = true;
   static const std::vector<Rewrite> rewrites = {
       {"simplify_again", Stage::Simplify, rewrites::simplify_again},
       {"reshape_before_transpose", Stage::Simplify, rewrites::reshape_before_transpose},
@@ -18,8 +19,8 @@ const std::vector<Rewrite>& all_rewrites() {
       {"merge_concat_parts", Stage::Simplify, rewrites::merge_concat_parts},
       {"gather_as_windows", Stage::Simplify, rewrites::gather_as_windows},
       {"scatter_as_concat", Stage::Simplify, rewrites::scatter_as_concat},
-      {"simplify_arithmetic", Stage::Simplify, rewrites::simplify_arithmetic},
-      {"drop_broadcast_operand", Stage::Simplify, rewrites::drop_broadcast_operand},
+      {"simplify_arithmetic", Stage::Simplify, rewrites::simplify_arithmetic, false, kReadsFormulas},
+      {"drop_broadcast_operand", Stage::Simplify, rewrites::drop_broadcast_operand, false, kReadsFormulas},
       {"split_complex_arithmetic", Stage::Simplify, rewrites::split_complex_arithmetic},
       {"fold_padding", Stage::Simplify, rewrites::fold_padding},
       {"untranspose_convolution", Stage::Simplify, rewrites::untranspose_convolution},
@@ -30,13 +31,13 @@ const std::vector<Rewrite>& all_rewrites() {
       {"count_loop", Stage::Simplify, rewrites::count_loop},
       {"lift_from_loop", Stage::Recognize, rewrites::lift_from_loop},
       {"loop_as_recurrence", Stage::Recognize, rewrites::loop_as_recurrence},
-      {"recognize_clamp", Stage::Recognize, rewrites::recognize_clamp},
+      {"recognize_clamp", Stage::Recognize, rewrites::recognize_clamp, false, kReadsFormulas},
       {"recognize_rectifier", Stage::Recognize, rewrites::recognize_rectifier},
       {"recognize_gated_activation", Stage::Recognize, rewrites::recognize_gated_activation},
-      {"center_before_scaling", Stage::Recognize, rewrites::center_before_scaling},
-      {"recognize_normalization", Stage::Recognize, rewrites::recognize_normalization},
-      {"recognize_softmax", Stage::Recognize, rewrites::recognize_softmax},
-      {"recognize_attention", Stage::Recognize, rewrites::recognize_attention},
+      {"center_before_scaling", Stage::Recognize, rewrites::center_before_scaling, false, kReadsFormulas},
+      {"recognize_normalization", Stage::Recognize, rewrites::recognize_normalization, false, kReadsFormulas},
+      {"recognize_softmax", Stage::Recognize, rewrites::recognize_softmax, false, kReadsFormulas},
+      {"recognize_attention", Stage::Recognize, rewrites::recognize_attention, false, kReadsFormulas},
       {"recognize_fourier_basis", Stage::Recognize, rewrites::recognize_fourier_basis},
       {"recognize_lstm_cell", Stage::Recognize, rewrites::recognize_lstm_cell},
       {"recognize_gru_cell", Stage::Recognize, rewrites::recognize_gru_cell},

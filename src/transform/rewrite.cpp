@@ -138,6 +138,11 @@ void run_stage(Graph& graph, const std::vector<const Rewrite*>& rewrites) {
 }  // namespace
 
 void rewrite(Graph& graph, std::span<const std::string> disabled, Stage last) {
+  if (last >= Stage::Recognize) {
+    std::vector<const Rewrite*> first = enabled_in(Stage::Recognize, disabled);
+    std::erase_if(first, [](const Rewrite* rewrite) { return !rewrite->reads_formulas; });
+    run_stage(graph, first);
+  }
   for (const Stage stage : {Stage::Simplify, Stage::Recognize, Stage::Fuse, Stage::Group}) {
     if (stage <= last) run_stage(graph, enabled_in(stage, disabled));
   }

@@ -32,6 +32,8 @@ struct Rewrite {
   Exprs (*apply)(Expr root);
   /// Offers consumers before producers, so that a rewrite can take the largest pattern that ends at a node.
   bool starts_from_outputs = false;
+  /// Also runs before the first stage, which scatters transposes and reshapes through a long formula.
+  bool reads_formulas = false;
 };
 
 /// Every rewrite, in the order in which they are tried.

@@ -98,6 +98,19 @@ TEST(Normalizations, StatisticsOfOtherGroupsAreLeftAlone) {
   for (const Unary& other : others) EXPECT_THAT(kernels_of(other), Not(Contains("normalize")));
 }
 
+TEST(Normalizations, AreRecognizedAfterTransposesAndReshapes) {
+  const std::vector<Unary> views = {[](Expr x) { return reshape(x, Dims{5, 25, 1}); },
+                                    [](Expr x) { return transpose(x, {2, 0, 1}); },
+                                    [](Expr x) { return transpose(x, {1, 0, 2}); }};
+  for (const Unary& view : views) {
+    const auto both = [&](Expr input) {
+      const Expr x = view(input);
+      return softmax((x - mean(x, {1, 2}, true)) * rsqrt(variance(x, {1, 2}) + 0.1), 1);
+    };
+    EXPECT_THAT(kernels_of(both), ElementsAre("normalize", "softmax"));
+  }
+}
+
 TEST(Normalizations, SoftmaxIsRecognized) {
   const auto spelled = [](Expr x) {
     const Expr powers = exp(x - broadcast_to(reduce(Reduction::Max, x, {1}, true), x.dims()));

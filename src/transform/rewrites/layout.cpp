@@ -72,6 +72,19 @@ Exprs sink_through_reduce(Expr root, const Dims& permutation) {
   return root.attributes().get<bool>("keep_dims") ? kept : ops::squeeze(kept, axes);
 }
 
+Exprs sink_through_normalization(Expr root, const Dims& permutation) {
+  Attributes attributes = root.attributes();
+  if (root.is(prim::kSoftmax)) {
+    attributes.set("axis", permutation[attributes.get<int>("axis")]);
+  } else {
+    Dims axes = permutation.pick(attributes.get<Dims>("axes"));
+    std::ranges::sort(axes);
+    if (root.node().input_count() > 1 || axes.back() - axes[0] != axes.size() - 1) return {};
+    attributes.set("axes", axes);
+  }
+  return ops::transpose(rebuild(root, root.input(0).input(0), attributes), permutation);
+}
+
 /// The shape under which `x`, broadcast to `from`, broadcasts in the same way to `to`.
 std::optional<Dims> shape_across_reshape(Expr x, const Dims& from, const Dims& to) {
   if (is_single(x)) return Dims{};
@@ -123,6 +136,8 @@ Exprs sink_transpose(Expr root) {
   const Expr x = root.input(0).input(0);
   const Dims permutation = permutation_of(root.input(0));
   if (root.is(prim::kReduce)) return sink_through_reduce(root, permutation);
+  if (root.is(prim::kSoftmax) || root.is(prim::kNormalize))
+    return sink_through_normalization(root, permutation);
   if (!root.is(prim::kSlice) && !root.is(prim::kPad)) return {};
 
   const Dims inverse = inverse_permutation(permutation);
