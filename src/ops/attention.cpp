@@ -1,6 +1,7 @@
 #include "ops/attention.h"
 
 #include "kernels/attention.h"
+#include "ops/batching.h"
 
 namespace weir {
 namespace {
@@ -66,6 +67,8 @@ const Primitive prim::kAttention = {
           return index == kKeys || index == kValues || layout.has_dense_rows();
         },
     .writes = [](const Attributes& /*attributes*/, int /*index*/, DType /*dtype*/,
-                 const Layout& layout) { return layout.has_dense_rows(); }};
+                 const Layout& layout) { return layout.has_dense_rows(); },
+    // The batch axes broadcast in the same way.
+    .batch = batch_elementwise};
 
 }  // namespace weir
