@@ -125,6 +125,7 @@ std::vector<double> Tensor::to_doubles() const { return converted<double>(*this)
 
 Tensor Tensor::clone() const {
   if (!*this || holds_object(dtype_)) return *this;
+  if (dtype_ == DType::String && is_dense_) return copy_strings(shape_, values<std::string_view>());
   Tensor copy = empty(dtype_, shape_);
   copy.copy_from(*this);
   return dtype_ == DType::String ? copy_strings(shape_, copy.values<std::string_view>()) : copy;

@@ -10,6 +10,8 @@
 namespace weir {
 namespace {
 
+constexpr int kColours = 3;
+
 /// Sums `kWidth` neighbouring results at once. The width is fixed so that the sums stay in registers.
 template <int kWidth, class T>
 void sum_taps(const ResampleShape& shape, const T* input, const int64_t* positions, const T* weights,
@@ -27,7 +29,6 @@ template <class T>
 void resample_line(const ResampleShape& shape, const T* input, const int64_t* positions, const T* weights,
                    T* output) {
   constexpr int kWide = 16;
-  constexpr int kColours = 3;
   int64_t done = 0;
   for (; done + kWide <= shape.inner; done += kWide) {
     sum_taps<kWide>(shape, input + done, positions, weights, output + done);
@@ -50,6 +51,32 @@ CropTap crop_tap(float start, float end, int64_t index, int64_t count, int64_t s
   return {first, std::min(fraction > 0 ? first + 1 : first, size - 1), fraction};
 }
 
+/// `kChannels` is the number of channels, or zero for any.
+template <int kChannels>
+void crop_row(const CropShape& shape, const float* image, CropTap row, const CropTap* columns,
+              float* __restrict crop) {
+  const int64_t channels = kChannels > 0 ? kChannels : shape.channels;
+  const float* upper = image + row.first * shape.width * channels;
+  const float* lower = image + row.second * shape.width * channels;
+  for (const CropTap column : std::span(columns, shape.crop_width)) {
+    const int64_t left = column.first * channels;
+    const int64_t right = column.second * channels;
+    if (column.first < 0) {
+      std::fill_n(crop, channels, shape.extrapolation);
+    } else if (shape.nearest) {
+      std::copy_n(upper + left, channels, crop);
+    } else {
+#pragma GCC unroll 4
+      for (int64_t c = 0; c < channels; ++c) {
+        const float top = upper[left + c] + (upper[right + c] - upper[left + c]) * column.fraction;
+        const float bottom = lower[left + c] + (lower[right + c] - lower[left + c]) * column.fraction;
+        crop[c] = top + (bottom - top) * row.fraction;
+      }
+    }
+    crop += channels;
+  }
+}
+
 }  // namespace
 
 template <class T>
@@ -70,33 +97,16 @@ template void resample(const ResampleShape&, const float*, const int64_t*, const
 template void resample(const ResampleShape&, const double*, const int64_t*, const double*, double*);
 
 void crop_image(const CropShape& shape, const float* image, const float* box, CropTap* columns, float* crop) {
-  const int64_t channels = shape.channels;
   for (int64_t x = 0; x < shape.crop_width; ++x) {
     columns[x] = crop_tap(box[1], box[3], x, shape.crop_width, shape.width, shape.nearest);
   }
-  for (int64_t y = 0; y < shape.crop_height; ++y) {
+  const auto crop_line = shape.channels == kColours ? crop_row<kColours> : crop_row<0>;
+  for (int64_t y = 0; y < shape.crop_height; ++y, crop += shape.crop_width * shape.channels) {
     const CropTap row = crop_tap(box[0], box[2], y, shape.crop_height, shape.height, shape.nearest);
     if (row.first < 0) {
-      crop = std::fill_n(crop, shape.crop_width * channels, shape.extrapolation);
-      continue;
-    }
-    const float* upper = image + row.first * shape.width * channels;
-    const float* lower = image + row.second * shape.width * channels;
-    for (const CropTap column : std::span(columns, shape.crop_width)) {
-      const int64_t left = column.first * channels;
-      const int64_t right = column.second * channels;
-      if (column.first < 0) {
-        std::fill_n(crop, channels, shape.extrapolation);
-      } else if (shape.nearest) {
-        std::copy_n(upper + left, channels, crop);
-      } else {
-        for (int64_t c = 0; c < channels; ++c) {
-          const float top = upper[left + c] + (upper[right + c] - upper[left + c]) * column.fraction;
-          const float bottom = lower[left + c] + (lower[right + c] - lower[left + c]) * column.fraction;
-          crop[c] = top + (bottom - top) * row.fraction;
-        }
-      }
-      crop += channels;
+      std::fill_n(crop, shape.crop_width * shape.channels, shape.extrapolation);
+    } else {
+      crop_line(shape, image, row, columns, crop);
     }
   }
 }

@@ -130,14 +130,37 @@ void infer_argwhere(Inference& op) {
   op.result(DType::Int64, Dims{kUnknownDim, shape.has_rank() ? shape.rank() : kUnknownDim});
 }
 
+/// Null if there is none. Long runs of false pass at the speed of memory.
+const bool* next_true(const bool* first, const bool* last) {
+  if (first != last && *first) return first;
+  return static_cast<const bool*>(std::memchr(first, 1, last - first));
+}
+
+int64_t count_true(std::span<const bool> flags) {
+  // Groups of a fixed size are what the compiler turns into vectors.
+  constexpr size_t kGroup = 64;
+  int64_t count = 0;
+  for (; flags.size() >= kGroup; flags = flags.subspan(kGroup)) {
+    const auto* bytes = reinterpret_cast<const uint8_t*>(flags.data());
+    count += std::accumulate(bytes, bytes + kGroup, uint8_t{0}, std::plus<uint8_t>());
+  }
+  return count + std::ranges::count(flags, true);
+}
+
 Tensors evaluate_argwhere(std::span<Tensor> inputs, const Attributes& /*attributes*/) {
   const Tensor& x = inputs[0];
   const std::span<const bool> flags = x.values<const bool>();
-  Tensor result = Tensor::empty(DType::Int64, {std::ranges::count(flags, true), x.rank()});
+  Tensor result = Tensor::empty(DType::Int64, {count_true(flags), x.rank()});
   auto* out = result.data<int64_t>();
-  auto flag = flags.begin();
-  for_each_index(x.shape(), [&](const Dims& index) {
-    if (*flag++) out = std::ranges::copy(index, out).out;
+  if (result.size() == 0) return {std::move(result)};
+  const int64_t width = x.shape().back();
+  const bool* row = flags.data();
+  for_each_index(x.shape().sub(0, x.rank() - 1), [&](const Dims& index) {
+    for (const bool* flag = row; (flag = next_true(flag, row + width)) != nullptr; ++flag) {
+      for (const int64_t coordinate : index) *out++ = coordinate;
+      *out++ = flag - row;
+    }
+    row += width;
   });
   return {std::move(result)};
 }
@@ -166,6 +189,10 @@ void infer_unique(Inference& op) {
   op.result(DType::Int64, Dims{kUnknownDim});
 }
 
+size_t hash_of(std::span<const uint64_t> keys) {
+  return std::hash<std::string_view>()({reinterpret_cast<const char*>(keys.data()), keys.size_bytes()});
+}
+
 Tensors evaluate_unique(std::span<Tensor> inputs, const Attributes& attributes) {
   const Tensor& x = inputs[0];
   const int64_t rows = x.shape()[0];
@@ -179,20 +206,27 @@ Tensors evaluate_unique(std::span<Tensor> inputs, const Attributes& attributes) 
   };
 
   Tensor inverse = Tensor::empty(DType::Int64, {rows});
-  std::vector<int64_t> order(rows);
-  std::iota(order.begin(), order.end(), 0);
-  std::ranges::stable_sort(order, [&](int64_t a, int64_t b) {
-    return std::ranges::lexicographical_compare(keys_of(a), keys_of(b));
-  });
 
-  // Each row's leader is the first row that equals it.
+  // Each row's leader is the first row that equals it. Leaders are found in a hash table that is half empty.
   std::vector<int64_t> leaders(rows);
   std::vector<int64_t> firsts;
-  for (const int64_t row : order) {
-    if (firsts.empty() || !are_equal(firsts.back(), row)) firsts.push_back(row);
-    leaders[row] = firsts.back();
+  std::vector<int64_t> table(std::bit_ceil(static_cast<size_t>(2 * rows)), -1);
+  for (int64_t row = 0; row < rows; ++row) {
+    leaders[row] = row;
+    // A row that holds NaN equals none, and would only crowd the table.
+    if (are_equal(row, row)) {
+      size_t slot = hash_of(keys_of(row)) & (table.size() - 1);
+      while (table[slot] >= 0 && !are_equal(table[slot], row)) slot = (slot + 1) & (table.size() - 1);
+      if (table[slot] < 0) table[slot] = row;
+      leaders[row] = table[slot];
+    }
+    if (leaders[row] == row) firsts.push_back(row);
   }
-  if (!attributes.get<bool>("sorted")) std::ranges::sort(firsts);
+  if (attributes.get<bool>("sorted")) {
+    std::ranges::stable_sort(firsts, [&](int64_t a, int64_t b) {
+      return std::ranges::lexicographical_compare(keys_of(a), keys_of(b));
+    });
+  }
 
   auto* groups = inverse.data<int64_t>();
   for (int64_t group = 0; group < std::ssize(firsts); ++group) groups[firsts[group]] = group;

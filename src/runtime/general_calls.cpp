@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/check.h"
+#include "base/memory.h"
 #include "ops/execute.h"
 #include "ops/movement.h"
 #include "runtime/function.h"
@@ -87,6 +88,7 @@ GeneralCall boxed_call(const Node& node, Slots slots, const std::shared_ptr<Comp
   }
   const auto run = [primitive = node.primitive, attributes = node.attributes, slots = std::move(slots),
                     compiler, constants](Frame& frame, const Buffers& buffers) {
+    const BufferRecycling recycling;
     Tensors inputs = load_inputs(slots, frame, buffers);
     Tensors outputs =
         execute(*primitive, inputs, attributes, {constants, &compiler->packs, &buffers.workers});
