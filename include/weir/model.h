@@ -47,6 +47,9 @@ struct LoadOptions {
   int threads = 1;
   /// Names from `rewrite_names()`, or "all". Results differ only by rounding.
   std::vector<std::string> disabled_rewrites;
+  /// Keeps the weights of large products and recurrent layers as f16, which moves each by up to 1 part in
+  /// 2,048. Arithmetic stays in f32. It speeds up a model whose time goes into reading its weights.
+  bool half_weights = false;
 };
 
 /// The time spent in one kernel call of a step.

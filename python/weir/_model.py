@@ -25,6 +25,7 @@ def load(
     *,
     tags: Names | None = None,
     disabled_rewrites: Names | None = None,
+    half_weights: bool = False,
 ) -> "Model":
     """Reads a TensorFlow, ONNX or OpenVINO model.
 
@@ -38,8 +39,11 @@ def load(
         threads: How many threads may share one large kernel. With 1, no thread starts.
         tags: Chooses among MetaGraphs. The default is the only one, or the one that serves.
         disabled_rewrites: Names from `rewrite_names()`, or "all".
+        half_weights: Keeps large weight matrices as f16, which is quicker and less exact.
     """
-    options = make_options(signature, tags, inputs, outputs, state, init, threads, disabled_rewrites)
+    options = make_options(
+        signature, tags, inputs, outputs, state, init, threads, disabled_rewrites, half_weights
+    )
     return Model(path, options, os.urandom(16))
 
 

@@ -20,6 +20,7 @@ class LoadOptions:
         init: list[str],
         threads: int,
         disabled_rewrites: list[str],
+        half_weights: bool,
     ) -> None: ...
 
 class Model:

@@ -42,6 +42,7 @@ class Options(NamedTuple):
     init: list[str]
     threads: int
     disabled_rewrites: list[str]
+    half_weights: bool
 
     def to_native(self) -> _native.LoadOptions:
         return _native.LoadOptions(*self)
@@ -56,6 +57,7 @@ def make_options(
     init: Names | None = None,
     threads: int = 1,
     disabled_rewrites: Names | None = None,
+    half_weights: bool = False,
 ) -> Options:
     return Options(
         signature,
@@ -66,4 +68,5 @@ def make_options(
         _listed(init),
         threads,
         _listed(disabled_rewrites),
+        half_weights,
     )

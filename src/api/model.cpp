@@ -41,7 +41,9 @@ std::shared_ptr<Compiler> make_compiler(const LoadOptions& options) {
     check(name == "all" || std::ranges::count(all_rewrites(), name, &Rewrite::name) > 0,
           "there is no rewrite '{}'; the rewrites are {}", name, rewrite_names());
   }
-  return std::make_shared<Compiler>(options.threads, options.disabled_rewrites);
+  auto compiler = std::make_shared<Compiler>(options.threads, options.disabled_rewrites);
+  compiler->has_half_weights = options.half_weights;
+  return compiler;
 }
 
 }  // namespace

@@ -55,6 +55,7 @@ void add_model_options(CLI::App& command, LoadOptions& load) {
 
 void add_engine_options(CLI::App& command, LoadOptions& load) {
   add_positive(command, "--threads", load.threads, "How many threads may share a large kernel (default: 1)");
+  command.add_flag("--half-weights", load.half_weights, "Keep large weight matrices as f16: quicker, less exact");
   add_repeated(command, "--disable-rewrite", "NAME", "Turns off one graph rewrite, or 'all'",
                [&load](const Texts& names) { load.disabled_rewrites = names; });
 }

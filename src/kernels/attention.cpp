@@ -54,11 +54,11 @@ AttentionKernel::Block::Block(const Layouts& layouts, int64_t rows, bool packs)
     : rows(rows),
       score({matrix_of(layouts.queries, rows), matrix_of(layouts.keys, rows_of(layouts.keys)),
              Layout::dense({rows, layouts.keys.shape.back()})},
-            {}, {}, packs),
+            {}, {}, packs ? Packing::Ahead : Packing::None),
       softmax(Normalization::Softmax, {rows, layouts.keys.shape.back()}),
       mix({Layout::dense({rows, layouts.keys.shape.back()}),
            matrix_of(layouts.values, rows_of(layouts.values)), matrix_of(layouts.out, rows)},
-          {}, {}, packs) {}
+          {}, {}, packs ? Packing::Ahead : Packing::None) {}
 
 AttentionKernel::AttentionKernel(const Layouts& layouts, const Scoring& scoring, int threads)
     : layouts_(with_shared_heads_as_rows(layouts)),

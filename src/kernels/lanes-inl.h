@@ -37,13 +37,23 @@ HWY_INLINE hn::Vec<D> load_first(D d, const hn::TFromD<D>* from, int64_t count) 
 /// Writes no more than `count` elements.
 template <class D>
 HWY_INLINE void store_first(hn::Vec<D> value, D d, hn::TFromD<D>* to, int64_t count) {
-#if HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX2
+#if HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX3
   hn::BlendedStore(value, hn::FirstN(d, count), d, to);
 #else
-  std::array<hn::TFromD<D>, kLanesOf<D>> lanes;
-  hn::StoreU(value, d, lanes.data());
-  for (int64_t lane = 0; lane < kLanesOf<D>; ++lane) {
-    if (lane < count) to[lane] = lanes[lane];
+  // By halves: AVX2 has a masked store, but it is microcoded and slow on AMD's Zen 3.
+  if (count >= kLanesOf<D>) {
+    hn::StoreU(value, d, to);
+  } else if constexpr (kLanesOf<D> > 1) {
+    const hn::Half<D> half;
+    constexpr int64_t kHalf = kLanesOf<D> / 2;
+    auto rest = hn::LowerHalf(half, value);
+    if (count >= kHalf) {
+      hn::StoreU(rest, half, to);
+      rest = hn::UpperHalf(half, value);
+      to += kHalf;
+      count -= kHalf;
+    }
+    if constexpr (kHalf > 1) store_first(rest, half, to, count);
   }
 #endif
 }

@@ -10,6 +10,7 @@
 #include "ops/epilogue.h"
 #include "ops/movement.h"
 #include "ops/primitive.h"
+#include "ops/weights.h"
 #include "ops/window.h"
 
 namespace weir {
@@ -42,10 +43,8 @@ void infer_conv(Inference& op) {
 template <class Algorithm>
 Kernel bind_f32(Binding& binding, const Epilogue& epilogue,
                 const std::shared_ptr<const Algorithm>& convolution) {
-  const Packed packed =
-      binding.pack(1, convolution->packing(), convolution->packed_bytes(), [=](const void* from, void* to) {
-        convolution->pack(static_cast<const float*>(from), static_cast<float*>(to));
-      });
+  const Packed packed = pack_weights(binding, convolution->packing(), convolution->packed_bytes(),
+                                     [=](const float* from, float* to) { convolution->pack(from, to); });
   const Scratch scratch = binding.scratch(convolution->scratch_bytes(binding.threads()));
   return [=](const Buffers& buffers) {
     convolution->run(epilogue.operands(buffers, packed.get<float>(buffers)), buffers.scratch<float>(scratch),

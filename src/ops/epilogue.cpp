@@ -18,7 +18,8 @@ void Epilogue::check_inputs(const Inference& op, const Dims& result) const {
   }
   if (!has_addend) return;
   const Dims& addend = op.dims(addend_input());
-  check(!addend.empty() && addend.size() <= result.size(), "cannot add {} to {}", Shape(addend), Shape(result));
+  check(!addend.empty() && addend.size() <= result.size(), "cannot add {} to {}", Shape(addend),
+        Shape(result));
   for (int back = 1; back <= addend.size(); ++back) {
     const int64_t size = addend[addend.size() - back];
     if (size != 1 || back == 1) match_dims(size, result[result.size() - back], "the addend");

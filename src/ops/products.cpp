@@ -9,6 +9,7 @@
 #include "ops/epilogue.h"
 #include "ops/movement.h"
 #include "ops/primitive.h"
+#include "ops/weights.h"
 
 namespace weir {
 namespace {
@@ -54,13 +55,13 @@ Kernel bind_matmul(Binding& binding) {
   }
   const Epilogue epilogue = Epilogue::of(binding.attributes());
   const bool packs_ahead = binding.is_constant(1) && binding.input(1).size() > 0;
-  const auto product = std::make_shared<const MatrixProduct>(layouts, epilogue.addend_strides(binding),
-                                                             epilogue.activation, packs_ahead);
+  const Packing packing = has_half_weights(binding) ? Packing::AsHalves : Packing::Ahead;
+  const auto product = std::make_shared<const MatrixProduct>(
+      layouts, epilogue.addend_strides(binding), epilogue.activation, packs_ahead ? packing : Packing::None);
   Packed packed;
   if (packs_ahead) {
-    packed = binding.pack(1, product->packing(), product->packed_bytes(), [=](const void* from, void* to) {
-      product->pack(static_cast<const float*>(from), static_cast<float*>(to));
-    });
+    packed = pack_weights(binding, product->packing(), product->packed_bytes(),
+                          [=](const float* from, float* to) { product->pack(from, to); });
   }
   const Scratch scratch = binding.scratch(product->scratch_bytes(binding.threads()));
   return [=](const Buffers& buffers) {

@@ -9,6 +9,7 @@
 #include "ops/movement.h"
 #include "ops/primitive.h"
 #include "ops/recurrent.h"
+#include "ops/weights.h"
 
 namespace weir {
 namespace {
@@ -61,17 +62,16 @@ Kernel bind_recurrence(Binding& binding) {
                               y.shape()[1],
                               y.shape()[2],
                               {x_strides[0], x_strides[1]},
-                              {y.strides()[0], y.strides()[1]}};
+                              {y.strides()[0], y.strides()[1]},
+                              has_half_weights(binding)};
   binding.flops =
       2 * static_cast<double>(y.size()) * static_cast<double>(gate_count(cell.kind) * shape.hidden);
   const auto recurrence = std::make_shared<const Recurrence>(shape);
   const int64_t row_stride = binding.input(kWeights).strides()[0];
   const int64_t column_stride = binding.input(kWeights).strides()[1];
-  const Packed weights = binding.pack(
-      kWeights, cell.kind == CellKind::Gru ? "gates, then candidate" : "gates", recurrence->packed_bytes(),
-      [=](const void* from, void* to) {
-        recurrence->pack(static_cast<const float*>(from), row_stride, column_stride, static_cast<float*>(to));
-      });
+  const Packed weights = pack_weights(
+      binding, cell.kind == CellKind::Gru ? "gates, then candidate" : "gates", recurrence->packed_bytes(),
+      [=](const float* from, float* to) { recurrence->pack(from, row_stride, column_stride, to); });
   const Scratch scratch = binding.scratch(recurrence->scratch_bytes());
   const bool reads_extra = has_extra(cell);
   const bool is_lstm = cell.kind == CellKind::Lstm;

@@ -25,7 +25,8 @@ void complete_list(Dims& list, std::string_view name, int axes, int64_t usual, i
 
 ops::Window completed(ops::Window window, int image_rank) {
   const int axes = image_rank - 2;
-  check(axes >= 1, "expected an image with a batch, spatial axes and channels, but its rank is {}", image_rank);
+  check(axes >= 1, "expected an image with a batch, spatial axes and channels, but its rank is {}",
+        image_rank);
   if (axes > kMaxSpatialAxes) unsupported("a window over {} spatial axes", axes);
   if (window.padding != ops::Padding::Explicit) window.before = window.after = {};
   complete_list(window.strides, "strides", axes, 1, 1);
@@ -37,9 +38,14 @@ ops::Window completed(ops::Window window, int image_rank) {
 
 WindowAxis window_axis(const ops::Window& window, int index, int64_t input, int64_t kernel, bool transposed,
                        ops::PoolRounding rounding) {
-  check(kernel >= 1 && kernel <= kLargestEntry, "a kernel's size must be from 1 to {}, but is {}", kLargestEntry,
-        kernel);
-  WindowAxis axis{input, 0, kernel, window.strides[index], window.dilations[index], window.before[index],
+  check(kernel >= 1 && kernel <= kLargestEntry, "a kernel's size must be from 1 to {}, but is {}",
+        kLargestEntry, kernel);
+  WindowAxis axis{input,
+                  0,
+                  kernel,
+                  window.strides[index],
+                  window.dilations[index],
+                  window.before[index],
                   window.after[index]};
   const int64_t reach = (kernel - 1) * axis.dilation + 1;
   if (transposed) {
@@ -57,8 +63,8 @@ WindowAxis window_axis(const ops::Window& window, int index, int64_t input, int6
       --axis.output;
     }
   }
-  check(axis.output >= 0, "a window that spans {} does not fit an axis of size {} with padding {} and {}", reach,
-        input, axis.before, axis.after);
+  check(axis.output >= 0, "a window that spans {} does not fit an axis of size {} with padding {} and {}",
+        reach, input, axis.before, axis.after);
   return axis;
 }
 

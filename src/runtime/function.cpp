@@ -5,6 +5,7 @@
 #include "base/check.h"
 #include "base/memory.h"
 #include "ops/list.h"
+#include "transform/half_weights.h"
 #include "transform/rewrite.h"
 
 namespace weir {
@@ -139,6 +140,7 @@ std::shared_ptr<const Specialization> Function::compile(const Tensors& arguments
 
 Plan Function::plan(Graph& graph) const {
   rewrite(graph, compiler_->disabled_rewrites);
+  if (compiler_->has_half_weights) store_weights_as_halves(graph);
   const int count = options_.state_count;
   return make_plan(graph, compiler_,
                    {.first_input = static_cast<int>(graph.inputs().size()) - count,

@@ -15,6 +15,7 @@ struct Compiler {
   explicit Compiler(int threads = 1, std::vector<std::string> disabled_rewrites = {});
 
   std::vector<std::string> disabled_rewrites;
+  bool has_half_weights = false;
   PackCache packs;
   std::unique_ptr<Workers> workers;
 };

@@ -25,6 +25,8 @@ const std::vector<Rewrite>& all_rewrites() {
       {"fold_padding", Stage::Simplify, rewrites::fold_padding},
       {"untranspose_convolution", Stage::Simplify, rewrites::untranspose_convolution},
       {"pointwise_as_product", Stage::Simplify, rewrites::pointwise_as_product},
+      {"repeat_depthwise_channels", Stage::Simplify, rewrites::repeat_depthwise_channels},
+      {"upsample_by_channels", Stage::Simplify, rewrites::upsample_by_channels},
       {"push_slice_into_linear", Stage::Simplify, rewrites::push_slice_into_linear},
       {"put_weights_on_the_right", Stage::Simplify, rewrites::put_weights_on_the_right},
       {"one_hot_product_as_gather", Stage::Simplify, rewrites::one_hot_product_as_gather},

@@ -41,7 +41,8 @@ class Dice {
 inline float activated(const Activation& activation, float x) {
   using Kind = Activation::Kind;
   if (activation.kind == Kind::Clamp) return std::clamp(x, activation.alpha, activation.beta);
-  if (activation.kind == Kind::HardSigmoid) return std::clamp(activation.alpha * x + activation.beta, 0.0F, 1.0F);
+  if (activation.kind == Kind::HardSigmoid)
+    return std::clamp(activation.alpha * x + activation.beta, 0.0F, 1.0F);
   if (activation.kind == Kind::Sigmoid) return 1 / (1 + std::exp(-x));
   return activation.kind == Kind::Tanh ? std::tanh(x) : x;
 }
@@ -50,7 +51,8 @@ inline testing::AssertionResult all_near(const std::vector<float>& got, const st
                                          float tolerance) {
   for (size_t index = 0; index < want.size(); ++index) {
     if (got[index] == want[index] || std::abs(got[index] - want[index]) <= tolerance) continue;
-    return testing::AssertionFailure() << "element " << index << " is " << got[index] << ", not " << want[index];
+    return testing::AssertionFailure()
+           << "element " << index << " is " << got[index] << ", not " << want[index];
   }
   return testing::AssertionSuccess();
 }

@@ -1,5 +1,6 @@
 #include "kernels/dense/matrix_product.h"
 
+#include "base/half.h"
 #include "kernels/dense/plain.h"
 #include "kernels/dense_testing.h"
 #include "kernels/every_target.h"
@@ -40,7 +41,8 @@ void expect_plain_product(Dice& dice, int64_t batch, int64_t rows, int64_t depth
   });
 
   const ThreeWorkers workers;
-  const MatrixProduct product(layouts, addend.empty() ? Dims{} : Dims{0, columns, 1}, activation, packs_ahead);
+  const MatrixProduct product(layouts, addend.empty() ? Dims{} : Dims{0, columns, 1}, activation,
+                              packs_ahead ? Packing::Ahead : Packing::None);
   std::vector<float> packed(packs_ahead ? product.packed_bytes() / sizeof(float) : 0);
   if (packs_ahead) product.pack(b.data(), packed.data());
   std::vector<float> scratch(product.scratch_bytes(workers.count()) / sizeof(float));
@@ -64,6 +66,31 @@ TEST_P(Products, InBlocksAndOnThreadsAreThePlainOnes) {
     expect_plain_product(dice, 1, 7, 1100, 390);
     expect_plain_product(dice, 2, 130, 300, 33);
     expect_plain_product(dice, 1, 250, 2100, 3);
+  }
+}
+
+TEST_P(Products, WithHalfWeightsAreThoseOfTheRoundedWeights) {
+  Dice dice;
+  for (int trial = 0; trial < 60; ++trial) {
+    const int64_t rows = dice.between(1, 11);
+    const int64_t depth = dice.between(1, 40);
+    const int64_t columns = dice.between(1, 140);
+    const ProductLayouts layouts{Layout::dense({rows, depth}), Layout::dense({depth, columns}),
+                                 Layout::dense({rows, columns})};
+    const std::vector<float> a = dice.values(rows * depth);
+    std::vector<float> b = dice.values(depth * columns);
+    const MatrixProduct product(layouts, {}, {}, Packing::AsHalves);
+    std::vector<float> packed(product.packed_bytes() / sizeof(float));
+    product.pack(b.data(), packed.data());
+    std::vector<float> halves(packed.size() / 2);
+    narrow_to_halves(packed, halves.data());
+    std::vector<float> got(rows * columns);
+    product.run({.a = a.data(), .b = halves.data(), .c = got.data()}, nullptr, Workers::caller_only());
+
+    for (float& weight : b) weight = static_cast<float>(Float16(weight));
+    std::vector<float> want(got.size());
+    plain::matrix_product(layouts, a.data(), b.data(), want.data());
+    ASSERT_TRUE(all_near(got, want, 1e-5F));
   }
 }
 

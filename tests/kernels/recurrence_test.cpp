@@ -16,10 +16,13 @@ void plain_step(const Cell& cell, int64_t hidden, const float* projected, const 
   const Values state(h, h + hidden);
   const auto product = [&](const Values& from, int64_t gate, int64_t unit) {
     float sum = 0;
-    for (int64_t k = 0; k < hidden; ++k) sum += from[k] * weights[(k * gate_count(cell.kind) + gate) * hidden + unit];
+    for (int64_t k = 0; k < hidden; ++k)
+      sum += from[k] * weights[(k * gate_count(cell.kind) + gate) * hidden + unit];
     return sum;
   };
-  const auto sum = [&](int64_t gate, int64_t unit) { return projected[gate * hidden + unit] + product(state, gate, unit); };
+  const auto sum = [&](int64_t gate, int64_t unit) {
+    return projected[gate * hidden + unit] + product(state, gate, unit);
+  };
   const auto gate = [&](int64_t index, int64_t unit) { return activated(cell.gate, sum(index, unit)); };
   Values reset = state;
   for (int64_t unit = 0; unit < hidden && cell.kind == CellKind::Gru; ++unit) reset[unit] *= gate(1, unit);
@@ -69,7 +72,8 @@ TEST_P(Recurrences, FollowTheirDefinitions) {
       }
     }
 
-    const Recurrence recurrence({cell, time, batch, hidden, {batch * width, width}, {batch * hidden, hidden}});
+    const Recurrence recurrence(
+        {cell, time, batch, hidden, {batch * width, width}, {batch * hidden, hidden}});
     Values packed(recurrence.packed_bytes() / sizeof(float));
     recurrence.pack(weights.data(), width, 1, packed.data());
     Values scratch(recurrence.scratch_bytes() / sizeof(float), NAN);

@@ -123,6 +123,18 @@ TEST(Convolutions, PointwiseAndTransposedTakeSimplerForms) {
               ElementsAre("conv"));
 }
 
+TEST(Convolutions, WithFewOutputsInAGroupOrAStrideAreWidened) {
+  EXPECT_THAT(kernels_of({2, 6, 5, 3}, [](Expr x) { return convolve(x, {}, 3); }), ElementsAre("Conv"));
+  for (const int64_t padding : {0, 3}) {
+    EXPECT_THAT(kernels_of({2, 3, 5, 4},
+                           [&](Expr x) {
+                             const Window window{.strides = {2, 4}, .before = {1, 2}, .after = {0, padding}};
+                             return conv_transpose(x, weights(x, {3, 8, 2, 4}), window);
+                           }),
+                ElementsAre("Conv"));
+  }
+}
+
 std::vector<std::string> cell_kernels(const std::function<Exprs(Expr x, Expr h, Expr c)>& cell) {
   return rewritten(
       {{2, 3}, {2, 5}, {2, 5}}, [&](const Exprs& in) { return cell(in[0], in[1], in[2]); }, kTolerance);

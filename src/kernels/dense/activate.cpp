@@ -24,7 +24,8 @@ void activate_in_place(const Activation& activation, float* values, int64_t coun
 }  // namespace
 
 InPlaceActivation choose_activation(Activation::Kind kind) {
-  return with_activation_kind(kind, []<Activation::Kind kKind>() HWY_ATTR { return &activate_in_place<kKind>; });
+  return with_activation_kind(kind,
+                              []<Activation::Kind kKind>() HWY_ATTR { return &activate_in_place<kKind>; });
 }
 
 }  // namespace weir::HWY_NAMESPACE::dense

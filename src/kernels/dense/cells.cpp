@@ -34,28 +34,33 @@ struct Units {
 enum class Stage : uint8_t { Reset, Update };
 
 template <CellKind kKind, bool kUsual>
-HWY_INLINE Vector next_state(const Units<kUsual>& units, const float* h, float* c, const float* bias) {
+HWY_INLINE Vector next_state(const Units<kUsual>& units, const CellStep& step, int64_t place,
+                             const float* bias) {
   const Tag tag;
   if constexpr (kKind == CellKind::Rnn) {
     return units.squash(units.sum(0));
   } else if constexpr (kKind == CellKind::Lstm) {
-    const Vector cell = hn::MulAdd(units.gate(0), units.squash(units.sum(2)), units.gate(1) * hn::LoadU(tag, c));
-    hn::StoreU(cell, tag, c);
+    const Vector cell = hn::MulAdd(units.gate(0), units.squash(units.sum(2)),
+                                   units.gate(1) * hn::LoadU(tag, step.old_c + place));
+    hn::StoreU(cell, tag, step.c + place);
     return units.gate(3) * units.squash(cell);
   } else {
     Vector sum;
     if constexpr (kKind == CellKind::Gru) {
       sum = units.sum(2);
     } else {
-      sum = hn::MulAdd(units.gate(1), units.from_state(2) + load_up_to(bias, units.lanes), units.from_input(2));
+      sum =
+          hn::MulAdd(units.gate(1), units.from_state(2) + load_up_to(bias, units.lanes), units.from_input(2));
     }
     const Vector update = units.gate(0);
-    return hn::MulAdd(hn::Set(tag, 1.0F) - update, units.squash(sum), update * hn::LoadU(tag, h));
+    return hn::MulAdd(hn::Set(tag, 1.0F) - update, units.squash(sum),
+                      update * hn::LoadU(tag, step.old_h + place));
   }
 }
 
 template <CellKind kKind, bool kUsual, Stage kStage>
-void step_cells(const CellStep& step) {
+void step_cells(const CellStep& given) {
+  const CellStep step = given;  // A copy, which no store can change.
   const Tag tag;
   const RecurrenceShape& shape = *step.shape;
   const int64_t hidden = shape.hidden;
@@ -63,18 +68,17 @@ void step_cells(const CellStep& step) {
   for (int64_t row = 0; row < step.rows; ++row) {
     const float* projected = step.projected + row * shape.projected.batch;
     const float* product = step.product + row * gate_count(kKind) * padded;
-    float* h = step.h + row * padded;
-    float* c = step.c + row * padded;
     float* y = step.y + row * shape.y.batch;
     for (int64_t unit = 0; unit < hidden; unit += kLanes) {
+      const int64_t place = row * padded + unit;
       const int64_t lanes = std::min(kLanes, hidden - unit);
       const Units<kUsual> units{shape.cell, hidden, padded, lanes, projected + unit, product + unit};
       if constexpr (kStage == Stage::Reset) {
-        hn::StoreU(units.gate(1) * hn::LoadU(tag, h + unit), tag, c + unit);
+        hn::StoreU(units.gate(1) * hn::LoadU(tag, step.old_h + place), tag, step.c + place);
       } else {
         const float* bias = kKind == CellKind::GruResetAfter ? step.candidate_bias + unit : nullptr;
-        const Vector state = next_state<kKind>(units, h + unit, c + unit, bias);
-        hn::StoreU(state, tag, h + unit);
+        const Vector state = next_state<kKind>(units, step, place, bias);
+        hn::StoreU(state, tag, step.h + place);
         store_up_to(state, y + unit, lanes);
       }
     }
@@ -85,14 +89,16 @@ template <bool kUsual>
 CellFunctions functions_of(CellKind kind) {
   if (kind == CellKind::Rnn) return {nullptr, step_cells<CellKind::Rnn, kUsual, Stage::Update>};
   if (kind == CellKind::Lstm) return {nullptr, step_cells<CellKind::Lstm, kUsual, Stage::Update>};
-  if (kind == CellKind::GruResetAfter) return {nullptr, step_cells<CellKind::GruResetAfter, kUsual, Stage::Update>};
+  if (kind == CellKind::GruResetAfter)
+    return {nullptr, step_cells<CellKind::GruResetAfter, kUsual, Stage::Update>};
   return {step_cells<CellKind::Gru, kUsual, Stage::Reset>, step_cells<CellKind::Gru, kUsual, Stage::Update>};
 }
 
 }  // namespace
 
 CellFunctions choose_cell_functions(const Cell& cell) {
-  const bool is_usual = cell.gate.kind == Activation::Kind::Sigmoid && cell.candidate.kind == Activation::Kind::Tanh;
+  const bool is_usual =
+      cell.gate.kind == Activation::Kind::Sigmoid && cell.candidate.kind == Activation::Kind::Tanh;
   return is_usual ? functions_of<true>(cell.kind) : functions_of<false>(cell.kind);
 }
 
@@ -102,7 +108,9 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace weir {
 
-CellFunctions cell_functions(const Cell& cell) { return WEIR_SIMD_FUNCTION(dense::choose_cell_functions)(cell); }
+CellFunctions cell_functions(const Cell& cell) {
+  return WEIR_SIMD_FUNCTION(dense::choose_cell_functions)(cell);
+}
 
 }  // namespace weir
 #endif

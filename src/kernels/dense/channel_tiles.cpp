@@ -63,7 +63,8 @@ void combine_rows(const TileJob& job, const TileRow* rows) {
   for (; column + kLanes <= job.end_column; column += kLanes) {
     combine_tile<kKind, kRows, 1, false>(job, rows, column, kLanes);
   }
-  if (column < job.end_column) combine_tile<kKind, kRows, 1, true>(job, rows, column, job.end_column - column);
+  if (column < job.end_column)
+    combine_tile<kKind, kRows, 1, true>(job, rows, column, job.end_column - column);
 }
 
 }  // namespace

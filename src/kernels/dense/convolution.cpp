@@ -102,8 +102,8 @@ void Convolution::stage_if_quicker(const ConvolutionShape& shape, WindowRuns& ru
     offset += padded[axis].before * strides[1 + axis];
     runs[axis] = {padded[axis].run};
   }
-  const StridedCopy copy(sizeof(float), inside, {x.batch, x.spatial[0], x.spatial[1], x.spatial[2], x.channel},
-                         strides);
+  const StridedCopy copy(sizeof(float), inside,
+                         {x.batch, x.spatial[0], x.spatial[1], x.spatial[2], x.channel}, strides);
   staging_ = Staging{copy, offset, outside.product(), pads};
   x = ImageStrides::of(strides);
 }
@@ -118,13 +118,14 @@ void Convolution::add_regions(const ConvolutionShape& shape, const WindowRuns& r
   regions_.reserve(runs[0].size() * runs[1].size() * runs[2].size());
   for_each_region(shape.window, runs, strides, [&](WindowRegion& region) {
     join_taps(region.taps, channels, a_step);
-    regions_.push_back({region.offset, TiledProduct({.kind = kind_,
-                                                     .rows = region.rows,
-                                                     .segments = region.taps,
-                                                     .columns = columns_,
-                                                     .a_step = a_step,
-                                                     .b_stride = kind_ == TileKind::Depthwise ? columns_ : depth_,
-                                                     .activation = activation})});
+    regions_.push_back(
+        {region.offset, TiledProduct({.kind = kind_,
+                                      .rows = region.rows,
+                                      .segments = region.taps,
+                                      .columns = columns_,
+                                      .a_step = a_step,
+                                      .b_stride = kind_ == TileKind::Depthwise ? columns_ : depth_,
+                                      .activation = activation})});
   });
 }
 

@@ -39,9 +39,7 @@ HWY_INLINE void add_products(Tile<kRows, kColumns>& sums, const std::array<const
                              const std::array<const float*, kColumns>& b, int64_t a_at, int64_t b_at,
                              int64_t count) {
   std::array<Vector, kRows> inputs;
-  WEIR_UNROLLED for (int r = 0; r < kRows; ++r) {
-    inputs[r] = load<kRagged>(a[r] + a_at, count);
-  }
+  WEIR_UNROLLED for (int r = 0; r < kRows; ++r) { inputs[r] = load<kRagged>(a[r] + a_at, count); }
   WEIR_UNROLLED for (int n = 0; n < kColumns; ++n) {
     const Vector weights = load<kRagged>(b[n] + b_at, count);
     WEIR_UNROLLED for (int r = 0; r < kRows; ++r) sums[r][n] = hn::MulAdd(inputs[r], weights, sums[r][n]);

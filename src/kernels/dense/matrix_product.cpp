@@ -17,9 +17,10 @@ constexpr int64_t kSmallMatrix = 4096;
 constexpr double kLargeBatch = 1 << 21;
 
 /// Packing `b` during the call costs about as much as a few rows of the product.
-TileKind choose_kind(const MatrixLayout& b, int64_t rows, int64_t a_step, bool packs_ahead) {
+TileKind choose_kind(const MatrixLayout& b, int64_t rows, int64_t a_step, Packing packing) {
   const bool is_narrow = a_step == 1 && prefers_dot_products(b.columns, 1, b.depth);
-  if (packs_ahead) return is_narrow ? TileKind::Columns : TileKind::Panels;
+  if (packing == Packing::AsHalves) return TileKind::HalfPanels;
+  if (packing == Packing::Ahead) return is_narrow ? TileKind::Columns : TileKind::Panels;
   const bool has_dense_columns = a_step == 1 && (b.row_stride == 1 || b.depth == 1);
   const bool has_dense_rows = b.column_stride == 1 || b.columns == 1;
   if (has_dense_columns && is_narrow) return TileKind::Columns;
@@ -50,11 +51,11 @@ struct MatrixProduct::Plan {
 };
 
 MatrixProduct::Plan MatrixProduct::plan(const ProductLayouts& layouts, const Dims& addend_strides,
-                                        const Activation& activation, bool packs_ahead) {
+                                        const Activation& activation, Packing packing) {
   const auto& [a, b, c] = layouts;
   const int last = c.rank() - 1;
   Plan plan;
-  plan.packs_ahead = packs_ahead;
+  plan.packs_ahead = packing != Packing::None;
   plan.matrix = {a.shape[last], c.shape[last], b.strides[last - 1], b.strides[last]};
   for (int axis = 0; axis < last; ++axis) {
     const RowAxis rows{c.shape[axis], a.strides[axis], addend_strides.empty() ? 0 : addend_strides[axis],
@@ -69,19 +70,22 @@ MatrixProduct::Plan MatrixProduct::plan(const ProductLayouts& layouts, const Dim
   }
   const MatrixLayout& matrix = plan.matrix;
   const int64_t a_step = matrix.depth == 1 ? 1 : a.strides[last];
-  const TileKind kind = choose_kind(matrix, plan.row_count, a_step, packs_ahead);
+  const TileKind kind = choose_kind(matrix, plan.row_count, a_step, packing);
   int64_t b_stride = matrix.depth;
   if (kind == TileKind::Rows) b_stride = matrix.row_stride;
-  if (kind == TileKind::Columns && !packs_ahead) b_stride = matrix.column_stride;
+  if (kind == TileKind::Columns && !plan.packs_ahead) b_stride = matrix.column_stride;
   plan.segment.length = matrix.depth;
-  plan.problem = {
-      .kind = kind, .columns = matrix.columns, .a_step = a_step, .b_stride = b_stride, .activation = activation};
+  plan.problem = {.kind = kind,
+                  .columns = matrix.columns,
+                  .a_step = a_step,
+                  .b_stride = b_stride,
+                  .activation = activation};
   return plan;
 }
 
 MatrixProduct::MatrixProduct(const ProductLayouts& layouts, const Dims& addend_strides,
-                             const Activation& activation, bool packs_ahead)
-    : MatrixProduct(plan(layouts, addend_strides, activation, packs_ahead)) {}
+                             const Activation& activation, Packing packing)
+    : MatrixProduct(plan(layouts, addend_strides, activation, packing)) {}
 
 MatrixProduct::MatrixProduct(Plan&& plan)
     : is_direct_(plan.batch_count == 1 && (plan.packs_ahead || plan.problem.kind != TileKind::Panels)),
@@ -96,7 +100,7 @@ MatrixProduct::MatrixProduct(Plan&& plan)
                                               kLargeBatch) {}
 
 int64_t MatrixProduct::matrix_size() const {
-  return kind_ == TileKind::Panels ? packed_size(matrix_) : matrix_.depth * matrix_.columns;
+  return kind_ == TileKind::Columns ? matrix_.depth * matrix_.columns : packed_size(matrix_);
 }
 
 int64_t MatrixProduct::packed_bytes() const {
@@ -109,7 +113,7 @@ int64_t MatrixProduct::scratch_bytes(int threads) const {
 }
 
 void MatrixProduct::pack_matrix(const float* b, float* packed) const {
-  if (kind_ == TileKind::Panels) {
+  if (kind_ != TileKind::Columns) {
     pack_panels(matrix_, b, packed);
   } else {
     StridedCopy(sizeof(float), {matrix_.columns, matrix_.depth}, {matrix_.column_stride, matrix_.row_stride},
@@ -136,7 +140,8 @@ ProductOperands MatrixProduct::locate(ProductOperands operands, int64_t index) c
   return operands;
 }
 
-void MatrixProduct::run_batches(const ProductOperands& operands, float* scratch, const Workers& workers) const {
+void MatrixProduct::run_batches(const ProductOperands& operands, float* scratch,
+                                const Workers& workers) const {
   const bool packs_now = !packs_ahead_ && kind_ == TileKind::Panels;
   const int64_t size = packs_ahead_ || packs_now ? matrix_size() : 0;
   const int parts = splits_batches_ ? static_cast<int>(std::min<int64_t>(workers.count(), batch_count_)) : 1;

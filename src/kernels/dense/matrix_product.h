@@ -18,16 +18,22 @@ struct ProductLayouts {
   Layout c;  ///< `[batch..., rows, columns]`
 };
 
+/// What the caller of a `MatrixProduct` gives it as `b`.
+enum class Packing : uint8_t {
+  None,
+  Ahead,     ///< What `pack` wrote.
+  AsHalves,  ///< That, after `narrow_to_halves`. `b` must be a single matrix.
+};
+
 /// `c = activation(a b + bias + addend)` in f32. `c` and the addend have dense rows.
 class MatrixProduct {
  public:
-  /// `addend_strides` go with the shape of `c`, and are empty if there is no addend. With `packs_ahead` the
-  /// caller gives `run` what `pack` made of `b`; otherwise `b` itself.
+  /// `addend_strides` go with the shape of `c`, and are empty if there is no addend.
   MatrixProduct(const ProductLayouts& layouts, const Dims& addend_strides, const Activation& activation,
-                bool packs_ahead);
+                Packing packing);
 
   /// Names the order that `pack` writes.
-  std::string_view packing() const { return kind_ == TileKind::Panels ? "panels" : "columns"; }
+  std::string_view packing() const { return kind_ == TileKind::Columns ? "columns" : "panels"; }
   int64_t packed_bytes() const;
   void pack(const float* b, float* packed) const;
 
@@ -50,7 +56,7 @@ class MatrixProduct {
 
   explicit MatrixProduct(Plan&& plan);
   static Plan plan(const ProductLayouts& layouts, const Dims& addend_strides, const Activation& activation,
-                   bool packs_ahead);
+                   Packing packing);
   int64_t matrix_size() const;
   void pack_matrix(const float* b, float* packed) const;
   /// The operands of one product of the batch, with `b` as the caller has it.

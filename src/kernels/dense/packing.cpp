@@ -5,6 +5,7 @@
 
 #include "base/arithmetic.h"
 #include "base/check.h"
+#include "base/half.h"
 #include "kernels/target.h"
 
 #define HWY_TARGET_INCLUDE "kernels/dense/packing.cpp"
@@ -28,7 +29,8 @@ HWY_INLINE void pack_strip(const MatrixLayout& strip, const float* from, float* 
       const int64_t count = std::min(kLanes, strip.depth - row);
       std::array<Vector, kLanes> square;
       WEIR_UNROLLED for (int64_t n = 0; n < kLanes; ++n) {
-        square[n] = n < strip.columns ? load_up_to(from + n * strip.column_stride + row, count) : hn::Zero(tag);
+        square[n] =
+            n < strip.columns ? load_up_to(from + n * strip.column_stride + row, count) : hn::Zero(tag);
       }
       transpose_square(tag, square);
       WEIR_UNROLLED for (int64_t k = 0; k < kLanes; ++k) {
@@ -84,6 +86,10 @@ int64_t packed_size(const MatrixLayout& matrix, int64_t blocks) {
 
 void pack_panels(const MatrixLayout& matrix, const float* from, float* to, int64_t blocks) {
   WEIR_SIMD_FUNCTION(dense::pack)(matrix, from, to, blocks);
+}
+
+void narrow_to_halves(std::span<const float> packed, void* halves) {
+  std::ranges::transform(packed, static_cast<Float16*>(halves), [](float value) { return Float16(value); });
 }
 
 }  // namespace weir

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <span>
 
 namespace weir {
 
@@ -23,5 +24,8 @@ int64_t packed_size(const MatrixLayout& matrix, int64_t blocks = 1);
 /// Cuts a matrix into panels and stores each row by row, so that a product reads memory from front to back.
 /// The columns form `blocks` equal blocks, each of which is padded with zeros to whole vectors.
 void pack_panels(const MatrixLayout& matrix, const float* from, float* to, int64_t blocks = 1);
+
+/// Rounds packed weights to f16, which halves the time that it takes to read them.
+void narrow_to_halves(std::span<const float> packed, void* halves);
 
 }  // namespace weir

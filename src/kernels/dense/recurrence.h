@@ -10,8 +10,8 @@ namespace weir {
 
 enum class CellKind : uint8_t {
   Rnn,
-  Lstm,            ///< Gates: input, forget, cell, output.
-  Gru,             ///< Gates: update, reset, candidate.
+  Lstm,           ///< Gates: input, forget, cell, output.
+  Gru,            ///< Gates: update, reset, candidate.
   GruResetAfter,  ///< The reset gate scales the candidate's recurrent product, not the state.
 };
 
@@ -43,6 +43,8 @@ struct RecurrenceShape {
   int64_t hidden = 0;
   SequenceStrides projected;
   SequenceStrides y;
+  /// The packed weights have been through `narrow_to_halves`.
+  bool has_half_weights = false;
 };
 
 struct RecurrenceOperands {
@@ -61,15 +63,18 @@ struct RecurrenceOperands {
   float* last_c = nullptr;
 };
 
-/// One time step of some rows. `product` and `h` are scratch, with each gate padded to whole vectors.
+/// One time step of some rows. In `product` and the states, each gate is padded to whole vectors.
 struct CellStep {
   const RecurrenceShape* shape;
   int64_t padded_hidden;
   int64_t rows;
   const float* projected;
   float* product;
+  /// The states before the step. They may be `h` and `c`.
+  const float* old_h;
+  const float* old_c;
   float* h;
-  /// An LSTM's cell state, or a GRU's state after its reset gate. Padded like `h`.
+  /// An LSTM's cell state, or a GRU's state after its reset gate.
   float* c;
   const float* candidate_bias;
   float* y;

@@ -21,7 +21,9 @@ constexpr int64_t kTileRows = 6;
 /// Multiply-adds that take long enough to be worth waking a thread.
 constexpr double kWorkPerThread = 1 << 20;
 
-bool is_outer_product(TileKind kind) { return kind == TileKind::Panels || kind == TileKind::Rows; }
+bool is_outer_product(TileKind kind) {
+  return kind == TileKind::Panels || kind == TileKind::HalfPanels || kind == TileKind::Rows;
+}
 
 TileFunction tiles_of(TileKind kind) {
   if (is_outer_product(kind)) return outer_product_tiles(kind);
@@ -142,7 +144,8 @@ inline void TiledProduct::locate_rows(const ProductOperands& operands, int64_t f
       for (const RowAxis& axis : outer_) {
         const int64_t index = line % axis.size;
         line /= axis.size;
-        offset = {1, offset.a + index * axis.a, offset.addend + index * axis.addend, offset.c + index * axis.c};
+        offset = {1, offset.a + index * axis.a, offset.addend + index * axis.addend,
+                  offset.c + index * axis.c};
       }
     }
     const RowAxis step = inner_;
@@ -199,7 +202,8 @@ bool prefers_dot_products(int64_t columns, int64_t segments, int64_t length) {
   // Counts vector instructions. Summing the lanes of a result takes about eight.
   const int64_t lanes = vector_lanes();
   const auto across = static_cast<double>(divide_up(columns, lanes)) * static_cast<double>(segments * length);
-  const auto along = static_cast<double>(columns) * static_cast<double>(segments * divide_up(length, lanes) + 8);
+  const auto along =
+      static_cast<double>(columns) * static_cast<double>(segments * divide_up(length, lanes) + 8);
   return along < 0.75 * across;
 }
 

@@ -25,9 +25,10 @@ struct Segment {
 };
 
 enum class TileKind : uint8_t {
-  Panels,   ///< `b` comes from `pack_panels`, and `b_stride` is its depth.
-  Rows,     ///< `b` has dense rows, `b_stride` apart.
-  Columns,  ///< `b` has dense columns, `b_stride` apart, and `a` has dense rows.
+  Panels,      ///< `b` comes from `pack_panels`, and `b_stride` is its depth.
+  HalfPanels,  ///< The same, after `narrow_to_halves`.
+  Rows,        ///< `b` has dense rows, `b_stride` apart.
+  Columns,     ///< `b` has dense columns, `b_stride` apart, and `a` has dense rows.
   // Below, each column of the result comes from the same column of `a`, and a segment counts taps.
   Depthwise,  ///< `b` is as for `Rows`.
   Average,    ///< The sum times `scale`.
@@ -54,7 +55,7 @@ struct TileJob {
 
 using TileFunction = void (*)(const TileJob& job, std::span<const TileRow> rows);
 
-/// For `Panels` and `Rows`: vectors run along the columns of the result.
+/// For panels and `Rows`: vectors run along the columns of the result.
 TileFunction outer_product_tiles(TileKind kind);
 /// For `Columns`: vectors run along the sum.
 TileFunction dot_product_tiles();

@@ -23,7 +23,9 @@ constexpr double point(Filtering filtering, int index) {
   return filtering.points() == 6 ? kOfSix[index] : kOthers[index];
 }
 
-constexpr double power(double base, int exponent) { return exponent == 0 ? 1 : base * power(base, exponent - 1); }
+constexpr double power(double base, int exponent) {
+  return exponent == 0 ? 1 : base * power(base, exponent - 1);
+}
 
 /// Row `i` has the coefficients of the polynomial that is zero at every finite point but point `i`.
 constexpr Matrix input_matrix(Filtering filtering) {
@@ -34,7 +36,8 @@ constexpr Matrix input_matrix(Filtering filtering) {
     coefficients[0] = 1;
     for (int root = 0; root < points - 1; ++root) {
       for (int degree = points - 1; degree >= 0 && root != row; --degree) {
-        coefficients[degree] = (degree > 0 ? coefficients[degree - 1] : 0) - point(filtering, root) * coefficients[degree];
+        coefficients[degree] =
+            (degree > 0 ? coefficients[degree - 1] : 0) - point(filtering, root) * coefficients[degree];
       }
     }
   }
@@ -49,7 +52,8 @@ constexpr Matrix weight_matrix(Filtering filtering) {
     for (int other = 0; other < last; ++other) {
       if (other != row) divisor *= point(filtering, row) - point(filtering, other);
     }
-    for (int tap = 0; tap < filtering.taps; ++tap) matrix.at[row][tap] = power(point(filtering, row), tap) / divisor;
+    for (int tap = 0; tap < filtering.taps; ++tap)
+      matrix.at[row][tap] = power(point(filtering, row), tap) / divisor;
   }
   matrix.at[last][filtering.taps - 1] = 1;
   return matrix;
@@ -59,7 +63,8 @@ constexpr Matrix output_matrix(Filtering filtering) {
   const int last = filtering.points() - 1;
   Matrix matrix{filtering.outputs, filtering.points()};
   for (int row = 0; row < filtering.outputs; ++row) {
-    for (int column = 0; column < last; ++column) matrix.at[row][column] = power(point(filtering, column), row);
+    for (int column = 0; column < last; ++column)
+      matrix.at[row][column] = power(point(filtering, column), row);
   }
   matrix.at[filtering.outputs - 1][last] = 1;
   return matrix;

@@ -26,8 +26,8 @@ struct WindowAxis {
 
 /// A window over channels-last images. Axes that the images lack come first and have size one.
 ///
-/// Tap `k` joins output `o` to input `o * stride + k * dilation - before`. If `transposed`, it joins input `i`
-/// to output `i * stride + k * dilation - before`.
+/// Tap `k` joins output `o` to input `o * stride + k * dilation - before`. If `transposed`, it joins input
+/// `i` to output `i * stride + k * dilation - before`.
 struct WindowGeometry {
   int64_t batch = 1;
   std::array<WindowAxis, kMaxSpatialAxes> axes;

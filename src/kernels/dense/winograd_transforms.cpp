@@ -46,7 +46,8 @@ HWY_INLINE Vector finished(Vector value, const WinogradEpilogue& epilogue, int p
 }
 
 template <MatrixMaker kMake, int kForm, bool kFinishes = false>
-void transform_grid(const float* const* from, float* const* to, int64_t count, const WinogradEpilogue& given) {
+void transform_grid(const float* const* from, float* const* to, int64_t count,
+                    const WinogradEpilogue& given) {
   using Down = Transform<kMake, kWinogradForms[kForm].down>;
   using Across = Transform<kMake, kWinogradForms[kForm].across>;
   const WinogradEpilogue epilogue = given;
@@ -54,7 +55,8 @@ void transform_grid(const float* const* from, float* const* to, int64_t count, c
     Tile<Down::kTo, Across::kFrom> halfway;
     for (int x = 0; x < Across::kFrom; ++x) {
       std::array<Vector, Down::kFrom> column;
-      WEIR_UNROLLED for (int y = 0; y < Down::kFrom; ++y) column[y] = hn::LoadU(Tag(), from[y * Across::kFrom + x] + at);
+      WEIR_UNROLLED for (int y = 0; y < Down::kFrom; ++y) column[y] =
+          hn::LoadU(Tag(), from[y * Across::kFrom + x] + at);
       const std::array<Vector, Down::kTo> mixed = Down::apply(column);
       WEIR_UNROLLED for (int y = 0; y < Down::kTo; ++y) halfway[y][x] = mixed[y];
     }
@@ -85,7 +87,9 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace weir {
 
-WinogradTransforms winograd_transforms(int form) { return WEIR_SIMD_FUNCTION(dense::choose_transforms<0>)(form); }
+WinogradTransforms winograd_transforms(int form) {
+  return WEIR_SIMD_FUNCTION(dense::choose_transforms<0>)(form);
+}
 
 }  // namespace weir
 #endif

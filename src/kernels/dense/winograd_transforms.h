@@ -26,7 +26,8 @@ struct WinogradEpilogue {
 
 /// Each maps a small row-major grid of rows to another. A row has `count` elements, in whole vectors.
 struct WinogradTransforms {
-  using Transform = void (*)(const float* const* from, float* const* to, int64_t count, const WinogradEpilogue&);
+  using Transform = void (*)(const float* const* from, float* const* to, int64_t count,
+                             const WinogradEpilogue&);
 
   Transform weights;
   Transform input;

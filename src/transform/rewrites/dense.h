@@ -11,6 +11,11 @@ Exprs fold_padding(Expr root);
 Exprs untranspose_convolution(Expr root);
 /// A convolution with a kernel of one tap as a matrix product.
 Exprs pointwise_as_product(Expr root);
+/// A depthwise convolution with several outputs for each channel as one with a single output, on copies.
+Exprs repeat_depthwise_channels(Expr root);
+/// A strided transposed convolution with few outputs computes all places of a stride as channels of one
+/// pixel.
+Exprs upsample_by_channels(Expr root);
 /// Computes only the part of a product or convolution that a slice takes.
 Exprs push_slice_into_linear(Expr root);
 /// `weights @ x` with few columns as `(xᵀ @ weightsᵀ)ᵀ`, so that the weights are packed.

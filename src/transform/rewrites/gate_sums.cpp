@@ -17,7 +17,8 @@ std::optional<int64_t> first_column(Expr y) {
   if (!y.is(prim::kSlice) || !y.input(1).is_constant() || !y.input(2).is_constant()) return std::nullopt;
   const Dims& whole = y.input(0).dims();
   const int last = whole.size() - 1;
-  if (whole.back() == kUnknownDim || y.attributes().get<Dims>("steps") != Dims::filled(last + 1, 1)) return std::nullopt;
+  if (whole.back() == kUnknownDim || y.attributes().get<Dims>("steps") != Dims::filled(last + 1, 1))
+    return std::nullopt;
   const std::vector<int64_t> begin = y.input(1).ints();
   const std::vector<int64_t> end = y.input(2).ints();
   for (int axis = 0; axis < last; ++axis) {
@@ -38,7 +39,8 @@ class SumReader {
     if (const std::optional<int64_t> first = first_column(sum)) return read(sum.input(0), column + *first);
     if (is(sum, ElementOp::Add)) return read_operand(sum, 0, column) && read_operand(sum, 1, column);
     const std::optional<Linear> product = sum.is(prim::kMatMul) ? Linear::of(sum) : std::nullopt;
-    if (product && !product->has_epilogue() && product->weights.is_constant() && product->weights.rank() == 2) {
+    if (product && !product->has_epilogue() && product->weights.is_constant() &&
+        product->weights.rank() == 2) {
       read_product(before_reshapes(product->x), product->weights, column);
     } else {
       gate_.terms.push_back({{}, sum, column});
@@ -118,7 +120,8 @@ Expr join_columns(std::span<const GateTerm> terms, int64_t hidden) {
   bool is_one_run = true;
   int64_t width = 0;
   for (const GateTerm& term : terms) {
-    is_one_run &= term.source == terms[0].source && term.row == terms[0].row && term.column == terms[0].column + width;
+    is_one_run &=
+        term.source == terms[0].source && term.row == terms[0].row && term.column == terms[0].column + width;
     width += hidden;
   }
   if (is_one_run) return columns(terms[0], width);

@@ -33,7 +33,8 @@ Expr Linear::build() const {
 
 bool is_finite_constant(Expr x) {
   return x.is_constant() && x.dtype() == DType::Float32 &&
-         std::ranges::all_of(x.constant().values<const float>(), [](float value) { return std::isfinite(value); });
+         std::ranges::all_of(x.constant().values<const float>(),
+                             [](float value) { return std::isfinite(value); });
 }
 
 Expr column_constant(Expr x, int64_t columns) {

@@ -1,10 +1,12 @@
 // Brings products and convolutions to the forms that their kernels do best.
 
 #include <algorithm>
+#include <utility>
 
 #include "ops/convolution.h"
 #include "ops/elementwise.h"
 #include "ops/elementwise_primitives.h"
+#include "ops/layers.h"
 #include "ops/movement.h"
 #include "ops/products.h"
 #include "ops/slicing.h"
@@ -143,6 +145,52 @@ Exprs pointwise_as_product(Expr root) {
   linear->primitive = &prim::kMatMul;
   linear->attributes = {};
   return linear->build();
+}
+
+Exprs repeat_depthwise_channels(Expr root) {
+  constexpr int64_t kLargestMultiplier = 8;
+  std::optional<Linear> linear = convolution_of(root);
+  if (!linear) return {};
+  const auto groups = linear->attributes.get<int64_t>("groups");
+  const int64_t multiplier = linear->columns() / groups;
+  if (groups == 1 || linear->weights.dim(-2) != 1 || multiplier <= 1 || multiplier > kLargestMultiplier)
+    return {};
+  const int rank = linear->x.rank();
+  const Expr shape = ops::join_ints({ops::shape_of(linear->x), root.builder().index(multiplier)});
+  linear->x =
+      ops::merge_axes(ops::broadcast_to(ops::expand_dims(linear->x, {rank}), shape), rank - 1, rank + 1);
+  linear->attributes.set("groups", linear->columns());
+  return linear->build();
+}
+
+Exprs upsample_by_channels(Expr root) {
+  constexpr int64_t kFewOutputs = 32;
+  std::optional<Linear> linear = convolution_of(root);
+  if (!linear || !is_transposed(*linear) || !linear->weights.is_constant() || linear->has_epilogue() ||
+      linear->attributes.get<int64_t>("groups") != 1 || linear->columns() >= kFewOutputs) {
+    return {};
+  }
+  ops::Window window = explicit_window(*linear);
+  const int last = window.strides.size() - 1;
+  const int64_t stride = window.strides[last];
+  Dims shape = linear->weights.dims();
+  if (stride == 1 || shape[last] % stride != 0 || window.dilations[last] != 1 || window.before[last] < 0 ||
+      window.after[last] < 0) {
+    return {};
+  }
+  // Tap `k * stride + phase` becomes tap `k` for the output channels of that phase.
+  shape[last] /= stride;
+  shape.insert(last + 1, stride);
+  const Expr by_phase = ops::move_axis(ops::reshape(linear->weights, shape), last + 1, last + 2);
+  const int64_t columns = linear->columns();
+  linear->weights = ops::merge_axes(by_phase, last + 2, last + 4);
+  const int64_t before = std::exchange(window.before[last], 0);
+  const int64_t after = std::exchange(window.after[last], 0);
+  window.strides[last] = 1;
+  linear->attributes.set("window", Attribute::object(window));
+  const Expr y =
+      ops::merge_axes(ops::split_axis(linear->build(), last + 2, stride, columns), last + 1, last + 3);
+  return ops::slice(y, last + 1, before, after == 0 ? ops::kPastEnd : -after);
 }
 
 Exprs push_slice_into_linear(Expr root) {

@@ -28,7 +28,8 @@ struct Producer {
     Expr result = y;
     if (y.is(prim::kReshape) && y.shape().is_static() && y.rank() > 0) {
       result = y.input(0);
-      if (!result.has_one_use() || result.rank() == 0 || result.dims().back() != y.dims().back()) return std::nullopt;
+      if (!result.has_one_use() || result.rank() == 0 || result.dims().back() != y.dims().back())
+        return std::nullopt;
     }
     std::optional<Linear> linear = Linear::of(result);
     if (!linear || linear->has_activation()) return std::nullopt;
@@ -67,7 +68,8 @@ struct ColumnAffine {
 };
 
 bool can_merge(const Linear& linear) {
-  if (linear.addend || !linear.weights.is_constant() || (linear.bias && !linear.bias.is_constant())) return false;
+  if (linear.addend || !linear.weights.is_constant() || (linear.bias && !linear.bias.is_constant()))
+    return false;
   if (linear.weights.constant().size() > kLargestMergedWeights) return false;
   return linear.is_convolution() ? linear.attributes.get<int64_t>("groups") == 1 : linear.weights.rank() == 2;
 }
@@ -101,12 +103,14 @@ Exprs fuse_column_constant(Expr root) {
 
 Exprs fuse_input_scale(Expr root) {
   std::optional<Linear> linear = Linear::of(root);
-  if (!linear || !is_f32_arithmetic(linear->x) || !linear->x.has_one_use() || !linear->weights.is_constant()) {
+  if (!linear || !is_f32_arithmetic(linear->x) || !linear->x.has_one_use() ||
+      !linear->weights.is_constant()) {
     return {};
   }
   if (linear->is_convolution() && linear->attributes.get<int64_t>("groups") != 1) return {};
   // For a few rows, scaling them at each step is cheaper than a second copy of the weights.
-  if (linear->x.shape().is_static() && linear->x.dims().product() < linear->weights.constant().size() / 8) return {};
+  if (linear->x.shape().is_static() && linear->x.dims().product() < linear->weights.constant().size() / 8)
+    return {};
   for (const int side : {0, 1}) {
     const std::optional<ColumnAffine> affine = ColumnAffine::of(linear->x, side);
     // An offset moved past the sum could cancel digits that the input kept, so only scales move.
@@ -129,7 +133,8 @@ Exprs fuse_addend(Expr root) {
     const Expr other = root.input(1 - side);
     if (other.rank() == 0 || other.dims().back() != y.dim(-1) || !keeps_shape(y, other)) continue;
     if (producer->result != y && other.shape() != y.shape()) continue;
-    producer->linear.addend = producer->result == y ? other : ops::reshape(other, producer->result.static_dims());
+    producer->linear.addend =
+        producer->result == y ? other : ops::reshape(other, producer->result.static_dims());
     return producer->build();
   }
   return {};
@@ -157,7 +162,8 @@ Exprs merge_linear_siblings(Expr root) {
     if (!sibling || !are_siblings(*merged, *sibling)) continue;
     members.push_back(member);
     weights.push_back(sibling->weights);
-    biases.push_back(sibling->bias ? sibling->bias : ops::broadcast_to(like(root, 0), Dims{sibling->columns()}));
+    biases.push_back(sibling->bias ? sibling->bias
+                                   : ops::broadcast_to(like(root, 0), Dims{sibling->columns()}));
     has_bias = has_bias || sibling->bias;
   }
   if (members.size() < 2) return {};

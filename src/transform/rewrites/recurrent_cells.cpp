@@ -16,7 +16,9 @@ namespace {
 using Op = ElementOp;
 
 /// An op whose two operands have its shape, so that nothing broadcasts.
-bool is_plain(Expr y, Op op) { return is(y, op) && y.input(0).shape() == y.shape() && y.input(1).shape() == y.shape(); }
+bool is_plain(Expr y, Op op) {
+  return is(y, op) && y.input(0).shape() == y.shape() && y.input(1).shape() == y.shape();
+}
 
 bool is_candidate(Expr root, Op op) {
   return is_plain(root, op) && root.dtype() == DType::Float32 && root.rank() > 0 && root.dims().back() > 0 &&
@@ -38,7 +40,8 @@ struct Gated {
 
   static std::optional<Gated> of(Expr y) {
     for (int side = 0; side < 2 && is_plain(y, Op::Multiply); ++side) {
-      if (std::optional<Gate> gate = sigmoid_gate(y.input(side))) return Gated{*std::move(gate), y.input(1 - side)};
+      if (std::optional<Gate> gate = sigmoid_gate(y.input(side)))
+        return Gated{*std::move(gate), y.input(1 - side)};
     }
     return std::nullopt;
   }
@@ -49,9 +52,11 @@ Exprs build_step(Expr root, const Cell& cell, std::vector<Gate> gates, std::span
                  Expr extra) {
   const Expr projected = join_gates(std::move(gates));
   if (!projected) return {};
-  Exprs inputs{ops::expand_dims(projected, {0}), join_columns(recurrent, root.dim(-1)), as_rows(recurrent[0].input)};
+  Exprs inputs{ops::expand_dims(projected, {0}), join_columns(recurrent, root.dim(-1)),
+               as_rows(recurrent[0].input)};
   if (extra) inputs.push_back(extra);
-  Exprs states = root.builder().apply_all(prim::kRecurrence, inputs, {{"cell", Attribute::object(cell)}}).sub(1);
+  Exprs states =
+      root.builder().apply_all(prim::kRecurrence, inputs, {{"cell", Attribute::object(cell)}}).sub(1);
   for (Expr& state : states) state = root.rank() == 2 ? state : ops::reshape(state, root.dims());
   return states;
 }
@@ -60,7 +65,8 @@ Exprs build_step(Expr root, const Cell& cell, std::vector<Gate> gates, std::span
 Expr lstm_state_in(const Gate& gate) {
   Expr state;
   for (const GateTerm& term : gate.terms) {
-    if (term.input && term.input.dim(-1) == gate.hidden && !(state && state.is(prim::kParameter))) state = term.input;
+    if (term.input && term.input.dim(-1) == gate.hidden && !(state && state.is(prim::kParameter)))
+      state = term.input;
   }
   return state;
 }
@@ -96,7 +102,8 @@ std::optional<Blend> blend_of(Expr first, Expr second) {
   for (int side = 0; side < 2 && is_plain(first, Op::Multiply); ++side) {
     const Expr update = first.input(side);
     const Expr factor = first.input(1 - side);
-    if (is_plain(factor, Op::Subtract) && factor.input(1) == second) return Blend{update, factor.input(0), second};
+    if (is_plain(factor, Op::Subtract) && factor.input(1) == second)
+      return Blend{update, factor.input(0), second};
     for (int other = 0; other < 2 && is_plain(second, Op::Multiply); ++other) {
       const Expr rest = second.input(other);
       if (is(rest, Op::Subtract) && rest.input(0).is_all(1) && rest.input(1) == update) {
@@ -138,7 +145,8 @@ Exprs gru_with(Expr root, const Blend& blend) {
   const std::optional<GateTerm> update_product = update->take_product_of(h);
   const std::optional<GateTerm> reset_product = reset->gate.take_product_of(h);
   if (!update_product || !reset_product) return {};
-  return build_step(root, {reset->kind, update->activation, candidate->activation}, {*update, reset->gate, *candidate},
+  return build_step(root, {reset->kind, update->activation, candidate->activation},
+                    {*update, reset->gate, *candidate},
                     std::array{*update_product, *reset_product, reset->product}, reset->bias);
 }
 
@@ -163,7 +171,8 @@ Exprs recognize_lstm_cell(Expr root) {
 Exprs recognize_gru_cell(Expr root) {
   if (!is_candidate(root, Op::Add)) return {};
   for (const int side : {0, 1}) {
-    if (const std::optional<Blend> blend = blend_of(root.input(side), root.input(1 - side))) return gru_with(root, *blend);
+    if (const std::optional<Blend> blend = blend_of(root.input(side), root.input(1 - side)))
+      return gru_with(root, *blend);
   }
   return {};
 }
