@@ -90,7 +90,7 @@ Interface::Interface(std::shared_ptr<ModelFile> model_file, const LoadOptions& o
   Region region{file->graph, {}, {}, file->graph->effects()};
   for (const Endpoint& output : outputs) region.outputs.push_back(output.value);
   for (const Pair& pair : pairs) region.outputs.push_back(pair.output.value);
-  if (!options.inputs && options.outputs && signature.name.empty() && file->graph->inputs().empty()) {
+  if (!options.inputs && signature.name.empty() && file->graph->inputs().empty()) {
     // Such a graph has no interface of its own, and may hold placeholders for training.
     const std::vector<Node*> needed = region.nodes();
     const std::set<const Node*> is_needed(needed.begin(), needed.end());

@@ -18,13 +18,10 @@ bool names_cell(Expr value) {
 /// The element type that the signature promises for an output, if it can be told.
 DType promised_dtype(const OpContext& context, const OpSignature& signature, int output) {
   const Node& node = context.node();
-  const auto [argument, place] = signature.locate(signature.outputs, node, output);
+  if (const DType declared = signature.output_dtype(node, output); declared != DType::Unknown)
+    return declared;
+  const OpArgument* argument = signature.locate(signature.outputs, node, output).first;
   if (argument == nullptr || argument->type.empty()) return DType::Unknown;
-  if (const std::optional<DType> literal = dtype_from_name(argument->type)) return *literal;
-  if (const Attribute* type = signature.find_attribute(node, argument->type)) {
-    if (type->kind() == Attribute::Kind::Type) return type->as<DType>();
-    if (type->kind() == Attribute::Kind::List) return type->as<std::vector<DType>>()[place];
-  }
   for (int index = 0; index < node.input_count(); ++index) {
     const OpArgument* input = signature.locate(signature.inputs, node, index).first;
     if (input->type == argument->type && context[index]) return context[index].type().dtype;

@@ -151,6 +151,16 @@ std::pair<const OpArgument*, int> OpSignature::locate(const std::vector<OpArgume
   return {nullptr, 0};
 }
 
+DType OpSignature::output_dtype(const Node& node, int index) const {
+  const auto [argument, place] = locate(outputs, node, index);
+  if (argument == nullptr) return DType::Unknown;
+  if (const std::optional<DType> literal = dtype_from_name(argument->type)) return *literal;
+  const Attribute* type = find_attribute(node, argument->type);
+  if (type == nullptr) return DType::Unknown;
+  if (type->kind() == Attribute::Kind::List) return type->as<std::vector<DType>>()[place];
+  return type->kind() == Attribute::Kind::Type ? type->as<DType>() : DType::Unknown;
+}
+
 struct OpTable::Entry {
   std::string_view name;
   Op op;

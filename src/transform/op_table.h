@@ -68,6 +68,8 @@ struct OpSignature {
   /// The argument that value `index` of `arguments` belongs to, or null, and the value's place within it.
   std::pair<const OpArgument*, int> locate(const std::vector<OpArgument>& arguments, const Node& node,
                                            int index) const;
+  /// The element type of an output, as far as the signature and the node's attributes tell it.
+  DType output_dtype(const Node& node, int index) const;
 };
 
 struct Op {

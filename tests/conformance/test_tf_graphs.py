@@ -216,6 +216,13 @@ def test_variable_in_loops_and_branches(style, is_resource):
     compare_graph(graph, {n: np.float32(5)}, [result], init=[total.initializer, double.initializer], steps=3)
 
 
+def test_batch_function():
+    with tf.Graph().as_default() as graph:
+        x = tf1.placeholder(tf.float32, [None, 3])
+        y = tf.nondifferentiable_batch_function(1, 6, 100, autograph=False)(tf.tanh)(x)
+    compare_graph(graph, {x: ROWS}, [y])
+
+
 def test_reference_as_a_loop_variable():
     with new_graph("frames") as graph:
         count = tf1.Variable(0, use_resource=False)

@@ -4,7 +4,17 @@ import random
 
 import numpy as np
 import pytest
-from tf_files import FLOAT, STRING, Graph, Text, field, meta_graph, write_checkpoint, write_saved_model
+from tf_files import (
+    FLOAT,
+    RESOURCE,
+    STRING,
+    Graph,
+    Text,
+    field,
+    meta_graph,
+    write_checkpoint,
+    write_saved_model,
+)
 
 import weir
 
@@ -47,9 +57,10 @@ def test_highest_numbered_version_is_served(tmp_path):
     assert predict(tmp_path)[0] == 10
 
 
-@pytest.mark.parametrize("name", ["model.ckpt.meta", "model.ckpt"])
+@pytest.mark.parametrize("name", ["model.ckpt.meta", "model.ckpt", ""])
 def test_meta_graph_finds_its_checkpoint(tmp_path, name):
     (tmp_path / "model.ckpt.meta").write_text(affine())
+    (tmp_path / "checkpoint").write_text('model_checkpoint_path: "/elsewhere/model.ckpt"\n')
     write_checkpoint(tmp_path / "model.ckpt", {"w": WEIGHTS, "b": BIAS})
     np.testing.assert_array_equal(predict(tmp_path / name), 2 * WEIGHTS + BIAS)
 
@@ -99,10 +110,29 @@ def test_checkpoint_of_another_model_is_refused(tmp_path, tensors, message):
         predict(tmp_path)
 
 
-def test_model_with_no_checkpoint_names_the_variable(tmp_path):
+def test_missing_checkpoint_is_named(tmp_path):
     write_saved_model(tmp_path, affine())
-    with pytest.raises(weir.Error, match="variable '[wb]' is read before it is initialized"):
+    with pytest.raises(weir.Error, match="cannot read .*variables/variables.index"):
         predict(tmp_path)
+    (tmp_path / "untrained.meta").write_text(affine())
+    with pytest.raises(weir.Error, match="variable '[wb]' is read before it is initialized"):
+        predict(tmp_path / "untrained.meta")
+
+
+def test_variable_that_the_restore_op_misses_is_found_by_the_object_graph(tmp_path):
+    """As Keras 3 writes it: one saved object has two handles, and functions capture the other."""
+    graph, body = Graph(), Graph()
+    body.add("product", "Mul", "x", body.add("read", "ReadVariableOp", "kernel", dtype=FLOAT) + ":value:0")
+    serve = graph.define("serve", {"x": FLOAT, "kernel": RESOURCE}, {"product:z:0": FLOAT}, body)
+    inputs = graph.placeholder("x"), graph.resource("captured")
+    graph.add("y", "StatefulPartitionedCall", *inputs, Tin=[FLOAT, RESOURCE], Tout=[FLOAT], f=serve)
+    text = meta_graph(graph, [graph.resource("saved")], {"in": "x:0"}, {"out": "y:0"})
+    text += 'object_graph_def { concrete_functions { key: "serve" value { bound_inputs: 1 } } }'
+    write_saved_model(tmp_path, text)
+    objects = field(1, b"") + field(1, field(2, field(1, b"VARIABLE_VALUE") + field(3, b"saved")))
+    tensors = {"saved": np.float32(21), "_CHECKPOINTABLE_OBJECT_GRAPH": objects}
+    write_checkpoint(tmp_path / "variables/variables", tensors)
+    assert predict(tmp_path) == 42
 
 
 @pytest.mark.parametrize("way", ["relative", "absolute", "link"])
@@ -204,6 +234,7 @@ def test_inner_tensors_can_be_fed_and_fetched(tmp_path):
     default = graph.add("scale", "PlaceholderWithDefault", graph.constant("three", 3.0), dtype=FLOAT)
     negated = graph.add("negated", "Neg", graph.placeholder("x"), T=FLOAT)
     graph.add("y", "Mul", negated, default, T=FLOAT)
+    graph.placeholder("unused")
     assert graph.load(tmp_path).stream().step({"x": 2.0}) == {"y:0": -6}
     fed = {"negated": 2.0, "scale": 5.0}
     assert graph.load(tmp_path, inputs=list(fed)).stream().step(fed) == {"y:0": 10}

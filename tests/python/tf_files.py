@@ -162,16 +162,25 @@ def sorted_table(entries):
     return file + handles.ljust(40, b"\0") + struct.pack("<Q", 0xDB4775248B80FB57)
 
 
+def stored_form(value):
+    """The type, shape and data of an array or of one string, and the bytes that its checksum covers."""
+    if not isinstance(value, bytes):
+        return TYPE_NUMBERS[value.dtype.name], value.shape, value.tobytes(), value.tobytes()
+    length = struct.pack("<I", len(value))
+    rest = masked_checksum(length) + value
+    return 7, (), varint(len(value)) + rest, length + rest
+
+
 def write_checkpoint(prefix, tensors):
     """Each tensor gets a shard of its own."""
     prefix.parent.mkdir(parents=True, exist_ok=True)
     entries = {b"": field(1, len(tensors))}
     for shard, (name, value) in enumerate(tensors.items()):
-        data = value.tobytes()
+        number, sizes, data, checked = stored_form(value)
         prefix.with_name(f"{prefix.name}.data-{shard:05}-of-{len(tensors):05}").write_bytes(data)
-        sizes = b"".join(field(2, field(1, size)) for size in value.shape)
-        described = field(1, TYPE_NUMBERS[value.dtype.name]) + field(2, sizes) + field(3, shard)
-        entries[name.encode()] = described + field(5, len(data)) + b"\x35" + masked_checksum(data)
+        sizes = b"".join(field(2, field(1, size)) for size in sizes)
+        described = field(1, number) + field(2, sizes) + field(3, shard) + field(5, len(data))
+        entries[name.encode()] = described + b"\x35" + masked_checksum(checked)
     prefix.with_name(prefix.name + ".index").write_bytes(sorted_table(entries))
 
 

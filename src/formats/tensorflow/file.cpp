@@ -13,15 +13,8 @@ namespace {
 /// `Unknown` if only lowering would tell.
 DType declared_dtype(Value value) {
   const Node& node = *value.node;
-  if (node.variable && node.op != "VarHandleOp" && !node.variable->is_hidden) return node.variable->dtype;
   const Op* op = op_table().find(node.op);
-  if (op == nullptr) return DType::Unknown;
-  const auto [argument, place] = op->signature.locate(op->signature.outputs, node, value.index);
-  if (argument == nullptr) return DType::Unknown;
-  if (const std::optional<DType> literal = dtype_from_name(argument->type)) return *literal;
-  const Attribute* type = op->signature.find_attribute(node, argument->type);
-  if (type == nullptr) return DType::Unknown;
-  return type->kind() == Attribute::Kind::List ? type->as<std::vector<DType>>()[place] : type->as<DType>();
+  return op == nullptr ? DType::Unknown : op->signature.output_dtype(node, value.index);
 }
 
 bool is_placeholder(const Node& node) { return node.op == "Placeholder" || node.op == "PlaceholderV2"; }

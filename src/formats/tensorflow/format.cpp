@@ -8,6 +8,7 @@
 #include "formats/tensorflow/meta_graph.h"
 #include "formats/tensorflow/ops/families.h"
 #include "formats/tensorflow/text_format.h"
+#include "formats/wire.h"
 #include "kernels/checksum.h"
 
 namespace weir {
@@ -49,6 +50,15 @@ fs::path latest_version_in(const fs::path& folder) {
   return latest;
 }
 
+/// The MetaGraph of the checkpoint that a training folder's file "checkpoint" names as the latest.
+fs::path latest_checkpoint_in(const fs::path& folder) {
+  if (!is_file(folder / "checkpoint")) return {};
+  const std::string state = text_to_wire(read_file(folder / "checkpoint").bytes, "CheckpointState");
+  // The path is often absolute, and of another machine.
+  const std::string_view prefix = wire::find_bytes(state, 1);
+  return folder / format("{}.meta", prefix.substr(prefix.find_last_of("/\\") + 1));
+}
+
 /// The file that holds the graph, given itself, its folder or its checkpoint's prefix. Empty if there is
 /// none.
 fs::path locate(const fs::path& path) {
@@ -56,6 +66,7 @@ fs::path locate(const fs::path& path) {
       std::to_array<std::string_view>({".pb", ".pbtxt", ".prototxt", ".graphdef", ".meta"});
   if (fs::path found = saved_model_in(path); !found.empty()) return found;
   if (fs::path found = latest_version_in(path); !found.empty()) return found;
+  if (fs::path found = latest_checkpoint_in(path); !found.empty()) return found;
   if (std::ranges::count(kExtensions, lower_case_extension(path)) != 0) return path;
   const fs::path meta = path.string() + ".meta";
   return is_file(meta) ? meta : fs::path();
@@ -83,10 +94,10 @@ std::shared_ptr<ModelFile> read(const fs::path& given, const LoadOptions& option
 
   std::shared_ptr<File> file;
   if (type == "SavedModel") {
-    file =
-        read_meta_graph(choose_meta_graph(message, options.tags), path.parent_path(), "variables/variables");
+    file = read_meta_graph(choose_meta_graph(message, options.tags), path.parent_path(),
+                           "variables/variables", true);
   } else if (type == "MetaGraphDef") {
-    file = read_meta_graph(message, path.parent_path(), path.stem());
+    file = read_meta_graph(message, path.parent_path(), path.stem(), false);
   } else {
     file = std::make_shared<File>(message, path.parent_path());
     file->signatures.push_back(file->whole_graph_signature());

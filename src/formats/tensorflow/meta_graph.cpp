@@ -254,15 +254,18 @@ SharedBytes choose_meta_graph(const SharedBytes& saved_model, const std::vector<
 }
 
 std::shared_ptr<File> read_meta_graph(const SharedBytes& message, const fs::path& folder,
-                                      const std::string& checkpoint) {
+                                      const std::string& checkpoint, bool needs_checkpoint) {
   auto file = std::make_shared<File>(message.share(wire::find_bytes(message.bytes, GraphMessage)), folder);
   const MetaGraphReader reader(message.bytes, *file);
   reader.read_signatures();
   std::error_code ignored;
-  if (fs::exists(folder / (checkpoint + ".index"), ignored)) {
-    reader.add_restore(checkpoint);
-  } else if (fs::is_regular_file(folder / checkpoint, ignored)) {
+  const bool has_checkpoint = fs::exists(folder / (checkpoint + ".index"), ignored);
+  if (!has_checkpoint && fs::is_regular_file(folder / checkpoint, ignored)) {
     unsupported("the checkpoint '{}', of the format from before TensorFlow 0.12,", checkpoint);
+  }
+  const auto is_variable = [](const Node* node) { return node->variable && !node->variable->is_hidden; };
+  if (has_checkpoint || (needs_checkpoint && std::ranges::any_of(file->graph->nodes(), is_variable))) {
+    reader.add_restore(checkpoint);
   }
   reader.add_main_op();
   return file;

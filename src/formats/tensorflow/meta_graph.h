@@ -13,8 +13,9 @@ namespace weir::tensorflow {
 SharedBytes choose_meta_graph(const SharedBytes& saved_model, const std::vector<std::string>& tags);
 
 /// With its signatures, and initializers that restore its variables and run its main op. `checkpoint` is a
-/// prefix relative to `folder`. If there is no such checkpoint, the variables start with no values.
+/// prefix relative to `folder`. Unless `needs_checkpoint`, it may be missing, and then variables have no
+/// values.
 std::shared_ptr<File> read_meta_graph(const SharedBytes& message, const std::filesystem::path& folder,
-                                      const std::string& checkpoint);
+                                      const std::string& checkpoint, bool needs_checkpoint);
 
 }  // namespace weir::tensorflow

@@ -16,7 +16,7 @@ constexpr auto kMetaGraphDef = std::to_array<TextField>({
     {"collection_def", 4, "map CollectionDef"},
     {"signature_def", 5, "map SignatureDef"},
     {"asset_file_def", 6, "AssetFileDef"},
-    {"object_graph_def", 7},
+    {"object_graph_def", 7, "SavedObjectGraph"},
 });
 constexpr auto kMetaInfoDef = std::to_array<TextField>({
     {"meta_graph_version", 1, "bytes"},
@@ -188,6 +188,20 @@ constexpr auto kAttrDef = std::to_array<TextField>({
     {"minimum", 6, "int"},
     {"allowed_values", 7, "AttrValue"},
 });
+constexpr auto kSavedObjectGraph =
+    std::to_array<TextField>({{"nodes", 1}, {"concrete_functions", 2, "map SavedConcreteFunction"}});
+constexpr auto kSavedConcreteFunction = std::to_array<TextField>({
+    {"bound_inputs", 2, "int"},
+    {"canonicalized_input_signature", 3},
+    {"output_signature", 4},
+    {"function_spec", 5},
+});
+constexpr auto kCheckpointState = std::to_array<TextField>({
+    {"model_checkpoint_path", 1, "bytes"},
+    {"all_model_checkpoint_paths", 2},
+    {"all_model_checkpoint_timestamps", 3},
+    {"last_preserved_timestamp", 4},
+});
 
 struct Message {
   std::string_view name;
@@ -222,6 +236,9 @@ constexpr auto kMessages = std::to_array<Message>({
     {"OpDef", kOpDef},
     {"ArgDef", kArgDef},
     {"AttrDef", kAttrDef},
+    {"SavedObjectGraph", kSavedObjectGraph},
+    {"SavedConcreteFunction", kSavedConcreteFunction},
+    {"CheckpointState", kCheckpointState},
 });
 
 }  // namespace

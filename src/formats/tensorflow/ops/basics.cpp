@@ -4,6 +4,7 @@
 #include <array>
 
 #include "formats/tensorflow/ops/families.h"
+#include "formats/tensorflow/ops/operands.h"
 #include "formats/tensorflow/values.h"
 #include "ops/vocabulary.h"
 #include "transform/lowering.h"
@@ -21,8 +22,6 @@ Exprs constant(OpContext& op) {
 }
 
 Exprs unfed_placeholder(OpContext& op) { fail("this {} input is needed, but is not fed", op.node().type()); }
-
-Exprs nothing(OpContext& /*op*/) { return {}; }
 
 Exprs first_input(OpContext& op) { return op.inputs().sub(0, 1); }
 

@@ -125,6 +125,16 @@ constexpr auto kOps = std::to_array<OpDef>({
     {"StatefulPartitionedCall(args: Tin) -> (output: Tout) {Tin: list(type), Tout: list(type), f: func, "
      "config: string = '', config_proto: string = '', executor_type: string = ''}",
      call, OpRole::Calls},
+
+    {"BatchFunction(in_tensors: Tin, captured_tensors: Tcaptured) -> (out_tensors: Tout) {f: func, "
+     "num_batch_threads: int, max_batch_size: int, batch_timeout_micros: int, max_enqueued_batches: int = "
+     "10, allowed_batch_sizes: list(int) = [], container: string = '', shared_name: string = '', "
+     "batching_queue: string = '', low_priority_max_batch_size: int = 0, low_priority_batch_timeout_micros: "
+     "int = 0, low_priority_allowed_batch_sizes: list(int) = [], low_priority_max_enqueued_batches: int = 0, "
+     "mixed_priority_policy: string = 'low_priority_padding_with_max_batch_size', batch_padding_policy: "
+     "string = 'PAD_UP', Tin: list(type), Tcaptured: list(type), Tout: list(type), "
+     "enable_large_batch_splitting: bool = false}",
+     call, OpRole::Calls},
     {"If(cond: Tcond, input: Tin) -> (output: Tout) {Tcond: type, Tin: list(type), Tout: list(type), "
      "then_branch: func, else_branch: func, output_shapes: list(shape) = []}",
      if_else, OpRole::Calls},

@@ -35,6 +35,8 @@ inline Expr places_among_equals(Expr sorted) {
 /// Says that the outputs have the element type and rank of `x`, for when the op is lowered during the step.
 void expect_outputs_like(OpContext& op, Expr x);
 
+/// The lowering of an op that only orders others.
+inline Exprs nothing(OpContext& /*op*/) { return {}; }
 /// Assigns to the variable that input 0 names. Gives the reference back if the op has an output.
 Exprs assign_first_input(OpContext& op, Expr value);
 

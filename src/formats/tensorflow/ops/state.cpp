@@ -69,8 +69,6 @@ Exprs destroy(OpContext& op) {
   return {};
 }
 
-Exprs nothing(OpContext& /*op*/) { return {}; }
-
 Exprs restore(OpContext& op) {
   const auto dtypes = op.attr<std::vector<DType>>("dtypes");
   const auto prefix = op[0].constant().values<std::string_view>();

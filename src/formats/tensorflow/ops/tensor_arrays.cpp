@@ -3,6 +3,7 @@
 #include <array>
 
 #include "formats/tensorflow/ops/families.h"
+#include "formats/tensorflow/ops/operands.h"
 #include "ops/list.h"
 #include "ops/vocabulary.h"
 #include "transform/lowering.h"
@@ -63,9 +64,6 @@ Exprs split(OpContext& op) {
   return store(op, ops::list_split(op[1], op[2], 0));
 }
 
-/// The cell ends with the step in any case.
-Exprs close(OpContext& /*op*/) { return {}; }
-
 Exprs new_stack(OpContext& op) {
   const Expr list = ops::list_reserve(op.builder().index(0), op.attr<DType>("elem_type"), {});
   return op.builder().new_cell(format("stack '{}'", op.node().name), list);
@@ -107,7 +105,7 @@ constexpr auto kOps = std::to_array<OpDef>({
     {"TensorArraySplitV3(handle: handle, value: T, lengths: int64, flow_in: float32) -> (flow_out: float32) "
      "{T: type}",
      split, OpRole::Writes},
-    {"TensorArrayCloseV3(handle: handle) -> ()", close},
+    {"TensorArrayCloseV3(handle: handle) -> ()", nothing},
     {"TensorArrayV2(size: int32) -> (handle: string) {dtype: type, element_shape: shape = unknown, "
      "dynamic_size: bool = false, clear_after_read: bool = true, tensor_array_name: string = ''}",
      new_array},
@@ -129,17 +127,17 @@ constexpr auto kOps = std::to_array<OpDef>({
     {"TensorArraySplitV2(handle: string, value: T, lengths: int64, flow_in: float32) -> (flow_out: float32) "
      "{T: type}",
      split, OpRole::Writes},
-    {"TensorArrayCloseV2(handle: string) -> ()", close},
+    {"TensorArrayCloseV2(handle: string) -> ()", nothing},
     {"StackV2(max_size: int32) -> (handle: handle) {elem_type: type, stack_name: string = ''}", new_stack},
     {"StackPushV2(handle: handle, elem: T) -> (output: T) {T: type, swap_memory: bool = false}", push,
      OpRole::Writes},
     {"StackPopV2(handle: handle) -> (elem: elem_type) {elem_type: type}", pop, OpRole::Writes},
-    {"StackCloseV2(handle: handle) -> ()", close},
+    {"StackCloseV2(handle: handle) -> ()", nothing},
     {"Stack() -> (handle: &string) {elem_type: type, stack_name: string = ''}", new_stack},
     {"StackPush(handle: &string, elem: T) -> (output: T) {T: type, swap_memory: bool = false}", push,
      OpRole::Writes},
     {"StackPop(handle: &string) -> (elem: elem_type) {elem_type: type}", pop, OpRole::Writes},
-    {"StackClose(handle: &string) -> ()", close},
+    {"StackClose(handle: &string) -> ()", nothing},
 });
 
 }  // namespace
