@@ -4,6 +4,7 @@
 
 #include "base/check.h"
 #include "ops/batching.h"
+#include "ops/gradients/rules.h"
 #include "ops/movement.h"
 #include "ops/primitive.h"
 
@@ -179,6 +180,7 @@ const Primitive prim::kConcat{
     .simplify = simplify_concat,
     .pieces = concat_pieces,
     .batch = batch_concat,
+    .gradient = gradients::concat,
 };
 
 const Primitive prim::kPad{
@@ -188,6 +190,7 @@ const Primitive prim::kPad{
     .pieces = pad_pieces,
     .value_inputs = 0b110,
     .batch = batch_pad,
+    .gradient = gradients::pad,
 };
 
 namespace ops {

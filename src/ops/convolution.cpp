@@ -8,6 +8,7 @@
 #include "kernels/dense/winograd.h"
 #include "ops/batching.h"
 #include "ops/epilogue.h"
+#include "ops/gradients/rules.h"
 #include "ops/movement.h"
 #include "ops/primitive.h"
 #include "ops/weights.h"
@@ -103,7 +104,8 @@ const Primitive prim::kConv{.name = "conv",
                             .reads = conv_reads,
                             .writes = dense_f32_rows,
                             .computes_in_f32 = true,
-                            .batch = batch_into_first_axis};
+                            .batch = batch_into_first_axis,
+                            .gradient = gradients::conv};
 
 Expr ops::conv(Expr x, Expr weights, const Window& window, int64_t groups) {
   return apply_conv(x, weights, window, groups, false);

@@ -7,6 +7,7 @@
 #include "base/check.h"
 #include "kernels/elementwise/kernel.h"
 #include "ops/builder.h"
+#include "ops/gradients/rules.h"
 
 namespace weir {
 namespace {
@@ -154,7 +155,8 @@ constexpr Primitive make_primitive() {
           .reads = any_layout,
           .writes = any_layout,
           .is_elementwise = true,
-          .computes_in_f32 = kOp != Op::Cast && kOp != Op::Select};
+          .computes_in_f32 = kOp != Op::Cast && kOp != Op::Select,
+          .gradient = gradients::elementwise};
 }
 
 constexpr auto kPrimitives = []<size_t... kOps>(std::index_sequence<kOps...>) {

@@ -3,6 +3,7 @@
 #include "base/check.h"
 #include "ops/batching.h"
 #include "ops/elementwise.h"
+#include "ops/gradients/rules.h"
 #include "ops/movement.h"
 #include "ops/primitive.h"
 
@@ -119,6 +120,7 @@ const Primitive prim::kGather{
     .simplify = simplify_gather,
     .bind = bind_gather,
     .batch = batch_gather,
+    .gradient = gradients::gather,
 };
 
 Expr ops::gather(Expr x, Expr indices, int64_t axis, int batch_dims, OutOfRange out_of_range) {

@@ -8,6 +8,7 @@
 #include "ops/batching.h"
 #include "ops/elementwise.h"
 #include "ops/elementwise_primitives.h"
+#include "ops/gradients/rules.h"
 #include "ops/primitive.h"
 
 namespace weir {
@@ -269,10 +270,16 @@ const Primitive kArange{.name = "arange",
                         .bind = bind_arange,
                         .value_inputs = 0b111,
                         .computes_in_f32 = true};
-const Primitive kGatherNd{
-    .name = "gather_nd", .infer = infer_gather_nd, .bind = bind_gather_nd, .batch = batch_gather_nd};
-const Primitive kScatterNd{
-    .name = "scatter_nd", .infer = infer_scatter_nd, .bind = bind_scatter_nd, .computes_in_f32 = true};
+const Primitive kGatherNd{.name = "gather_nd",
+                          .infer = infer_gather_nd,
+                          .bind = bind_gather_nd,
+                          .batch = batch_gather_nd,
+                          .gradient = gradients::gather};
+const Primitive kScatterNd{.name = "scatter_nd",
+                           .infer = infer_scatter_nd,
+                           .bind = bind_scatter_nd,
+                           .computes_in_f32 = true,
+                           .gradient = gradients::scatter_nd};
 
 }  // namespace prim
 

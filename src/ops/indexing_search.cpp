@@ -9,6 +9,7 @@
 #include "base/dispatch.h"
 #include "ops/batching.h"
 #include "ops/elementwise.h"
+#include "ops/gradients/rules.h"
 #include "ops/indexing.h"
 #include "ops/primitive.h"
 
@@ -247,7 +248,8 @@ const Primitive kTopK{.name = "top_k",
                       .bind = bind_top_k,
                       .value_inputs = 0b10,
                       .computes_in_f32 = true,
-                      .batch = batch_leading_axes};
+                      .batch = batch_leading_axes,
+                      .gradient = gradients::top_k};
 const Primitive kSearchSorted{.name = "search_sorted",
                               .infer = infer_search_sorted,
                               .bind = bind_search_sorted,

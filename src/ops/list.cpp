@@ -6,6 +6,7 @@
 
 #include "base/check.h"
 #include "ops/execute.h"
+#include "ops/gradients/rules.h"
 #include "ops/movement.h"
 #include "ops/primitive.h"
 
@@ -260,6 +261,7 @@ const Primitive kListInsert{
           return Tensors{std::move(in[0])};
         },
     .takes_unknown_types = true,
+    .gradient = gradients::list_insert,
 };
 
 const Primitive kListErase{
@@ -272,6 +274,7 @@ const Primitive kListErase{
           return Tensors{std::move(in[0])};
         },
     .takes_unknown_types = true,
+    .gradient = gradients::list_erase,
 };
 
 const Primitive kListResize{
@@ -288,6 +291,7 @@ const Primitive kListResize{
           return Tensors{std::move(in[0])};
         },
     .takes_unknown_types = true,
+    .gradient = gradients::list_resize,
 };
 
 const Primitive kListConcat{
@@ -304,6 +308,7 @@ const Primitive kListConcat{
         },
     .evaluate = evaluate_concat,
     .takes_unknown_types = true,
+    .gradient = gradients::list_concat,
 };
 
 const Primitive kListSplit{
@@ -315,6 +320,7 @@ const Primitive kListSplit{
           declare_list(in, {in.dtype(0), dims, true, in.dims(1)[0]});
         },
     .evaluate = evaluate_split,
+    .gradient = gradients::list_split,
 };
 
 const Primitive kListGather{
@@ -334,6 +340,7 @@ const Primitive kListGather{
           return Tensors{stack_items(TensorList::in(in[0]), in[1].values<int64_t>(), attributes)};
         },
     .takes_unknown_types = true,
+    .gradient = gradients::list_gather,
 };
 
 const Primitive kListScatter{
@@ -356,6 +363,7 @@ const Primitive kListScatter{
           return Tensors{std::move(in[0])};
         },
     .takes_unknown_types = true,
+    .gradient = gradients::list_scatter,
 };
 
 Expr as_position(Expr scalar) { return ops::reshape(ops::join_ints(scalar), Dims{}); }
@@ -415,6 +423,7 @@ const Primitive kListUnstack{
           return Tensors{std::move(list).into_tensor()};
         },
     .takes_unknown_types = true,
+    .gradient = gradients::list_unstack,
 };
 
 const Primitive kListGet{
@@ -430,6 +439,7 @@ const Primitive kListGet{
           return Tensors{item_at(TensorList::in(in[0]), *in[1].data<int64_t>(), attributes)};
         },
     .takes_unknown_types = true,
+    .gradient = gradients::list_get,
 };
 
 const Primitive kListSet{
@@ -441,6 +451,7 @@ const Primitive kListSet{
           return Tensors{std::move(in[0])};
         },
     .takes_unknown_types = true,
+    .gradient = gradients::list_set,
 };
 
 const Primitive kListStack{
@@ -463,6 +474,7 @@ const Primitive kListStack{
           return Tensors{stack_items(list, positions, attributes)};
         },
     .takes_unknown_types = true,
+    .gradient = gradients::list_stack,
 };
 
 }  // namespace prim

@@ -7,6 +7,7 @@
 #include "ops/batching.h"
 #include "ops/convolution.h"
 #include "ops/epilogue.h"
+#include "ops/gradients/rules.h"
 #include "ops/primitive.h"
 #include "ops/window.h"
 
@@ -89,7 +90,8 @@ const Primitive prim::kMaxPool{.name = "max_pool",
                                .reads = dense_f32_rows,
                                .writes = dense_f32_rows,
                                .computes_in_f32 = true,
-                               .batch = batch_into_first_axis};
+                               .batch = batch_into_first_axis,
+                               .gradient = gradients::max_pool};
 
 const Primitive prim::kMaxPoolPositions{.name = "max_pool_positions",
                                         .infer = infer_positions,
@@ -103,7 +105,8 @@ const Primitive prim::kAveragePool{.name = "average_pool",
                                    .reads = dense_f32_rows,
                                    .writes = dense_f32_rows,
                                    .computes_in_f32 = true,
-                                   .batch = batch_into_first_axis};
+                                   .batch = batch_into_first_axis,
+                                   .gradient = gradients::average_pool};
 
 Expr ops::max_pool(Expr x, const Dims& kernel, const Window& window, PoolRounding rounding) {
   return x.builder().apply(prim::kMaxPool, x, pool_attributes(x, kernel, window, rounding));

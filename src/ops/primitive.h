@@ -105,6 +105,7 @@ struct Packed {
 
 class PackCache;
 class Batching;
+class Backward;
 
 /// What a primitive sees when it chooses a kernel: operands with concrete shapes and strides. With fixed
 /// shapes that happens once; otherwise at each step, so it should be cheap.
@@ -211,6 +212,8 @@ struct Primitive {
   /// The op on a batch of examples, or nothing. Without it, or if it gives nothing, they run one at a time.
   /// Element-wise primitives need none.
   Exprs (*batch)(const Batching&) = nullptr;
+  /// Without it, a gradient that reaches the op is an error.
+  Exprs (*gradient)(const Backward&) = nullptr;
 };
 
 }  // namespace weir

@@ -7,6 +7,7 @@
 #include "kernels/dense/plain.h"
 #include "ops/batching.h"
 #include "ops/epilogue.h"
+#include "ops/gradients/rules.h"
 #include "ops/movement.h"
 #include "ops/primitive.h"
 #include "ops/weights.h"
@@ -86,7 +87,8 @@ const Primitive prim::kMatMul{.name = "matmul",
                               .reads = matmul_reads,
                               .writes = dense_f32_rows,
                               .computes_in_f32 = true,
-                              .batch = batch_matmul};
+                              .batch = batch_matmul,
+                              .gradient = gradients::matmul};
 
 Expr ops::matmul(Expr a, Expr b) {
   check(a.rank() > 0 && b.rank() > 0, "cannot multiply {} by {} as matrices", a.shape(), b.shape());

@@ -81,6 +81,16 @@ std::optional<Activation> identify(const std::function<Expr(Expr)>& function, Ex
                          : std::nullopt;
 }
 
+/// The reverse of `identify`.
+Expr spelled_out(const Activation& activation, Expr x) {
+  if (activation.kind == Activation::Kind::None) return x;
+  if (activation.kind == Activation::Kind::Sigmoid) return sigmoid(x);
+  if (activation.kind == Activation::Kind::Tanh) return tanh(x);
+  if (activation.kind == Activation::Kind::HardSigmoid)
+    return hard_sigmoid(x, activation.alpha, activation.beta);
+  return activation == Activation::relu() ? relu(x) : activate(x, activation);
+}
+
 std::optional<Cell> kernel_cell(const Recurrent& layer, CellKind kind, Expr projected) {
   if (projected.dtype() == DType::Float64 || layer.clip > 0 || layer.couples_gates) return std::nullopt;
   if (layer.peepholes && !layer.peepholes.is_all(0)) return std::nullopt;
@@ -177,6 +187,20 @@ RecurrentResult gru(const Recurrent& layer) {
 }
 
 RecurrentResult rnn(const Recurrent& layer) { return build(layer, CellKind::Rnn); }
+
+Exprs recurrence_as_loop(const Exprs& inputs, const Attributes& attributes) {
+  const Cell& cell = attributes.object<Cell>("cell");
+  Recurrent layer{.recurrent_weights = inputs[1], .h = inputs[2], .reverse = cell.reverse};
+  layer.linear_before_reset = cell.kind == CellKind::GruResetAfter;
+  if (cell.kind == CellKind::Lstm) layer.c = inputs[3];
+  if (layer.linear_before_reset) layer.candidate_bias = inputs[3];
+  if (is_integer(inputs.back().dtype())) layer.lengths = inputs.back();
+  const auto candidate = std::bind_front(spelled_out, cell.candidate);
+  layer.activations = {std::bind_front(spelled_out, cell.kind == CellKind::Rnn ? cell.candidate : cell.gate),
+                       candidate, candidate};
+  const RecurrentResult result = as_loop(layer, cell.kind, inputs[0]);
+  return result.c ? Exprs{result.y, result.h, result.c} : Exprs{result.y, result.h};
+}
 
 Expr reorder_gates(Expr x, int64_t axis, const Dims& order) {
   const Exprs blocks = split_evenly(x, axis, order.size());

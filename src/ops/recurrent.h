@@ -49,6 +49,9 @@ RecurrentResult lstm(const Recurrent& layer);
 RecurrentResult gru(const Recurrent& layer);
 RecurrentResult rnn(const Recurrent& layer);
 
+/// What `prim::kRecurrence` gives for these inputs, spelled out as a loop.
+Exprs recurrence_as_loop(const Exprs& inputs, const Attributes& attributes);
+
 /// Cuts `axis` into `order.size()` equal blocks. Block `i` of the result is block `order[i]` of `x`.
 Expr reorder_gates(Expr x, int64_t axis, const Dims& order);
 

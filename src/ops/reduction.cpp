@@ -6,6 +6,7 @@
 #include "kernels/reduction/scan.h"
 #include "ops/batching.h"
 #include "ops/elementwise.h"
+#include "ops/gradients/rules.h"
 #include "ops/movement.h"
 #include "ops/primitive.h"
 
@@ -165,7 +166,8 @@ const Primitive prim::kReduce = {.name = "reduce",
                                  .bind = bind_reduce,
                                  .reads = any_layout,
                                  .computes_in_f32 = true,
-                                 .batch = batch_leading_axes};
+                                 .batch = batch_leading_axes,
+                                 .gradient = gradients::reduce};
 
 const Primitive prim::kFindExtreme = {.name = "find_extreme",
                                       .infer = infer_find_extreme,
@@ -179,19 +181,22 @@ const Primitive prim::kAccumulate = {
         [](Inference& inference) { inference.result(foldable_type(inference), inference.input(0).shape); },
     .bind = bind_accumulate,
     .computes_in_f32 = true,
-    .batch = batch_leading_axes};
+    .batch = batch_leading_axes,
+    .gradient = gradients::accumulate};
 
 const Primitive prim::kSoftmax = {.name = "softmax",
                                   .infer = infer_normalization,
                                   .bind = bind_softmax,
                                   .computes_in_f32 = true,
-                                  .batch = batch_leading_axes};
+                                  .batch = batch_leading_axes,
+                                  .gradient = gradients::softmax};
 
 const Primitive prim::kNormalize = {.name = "normalize",
                                     .infer = infer_normalization,
                                     .bind = bind_normalize,
                                     .computes_in_f32 = true,
-                                    .batch = batch_leading_axes};
+                                    .batch = batch_leading_axes,
+                                    .gradient = gradients::normalize};
 
 namespace ops {
 

@@ -6,6 +6,7 @@
 #include "base/check.h"
 #include "ops/batching.h"
 #include "ops/elementwise.h"
+#include "ops/gradients/rules.h"
 #include "ops/movement.h"
 #include "ops/primitive.h"
 #include "ops/reduction.h"
@@ -237,6 +238,7 @@ const Primitive kEnsureShape{
           return app.inputs[0].shape() == app.results[0].shape ? Exprs{app.inputs[0]} : Exprs{};
         },
     .view = [](const Binding& binding) { return std::optional(binding.layout(0)); },
+    .gradient = gradients::reshape,
 };
 
 }  // namespace
@@ -257,6 +259,7 @@ const Primitive kReshape{
     .view = view_reshaped,
     .value_inputs = 0b10,
     .batch = batch_reshape,
+    .gradient = gradients::reshape,
 };
 const Primitive kExpandDims{
     .name = "expand_dims",
@@ -264,6 +267,7 @@ const Primitive kExpandDims{
     .simplify = simplify_to_reshape,
     .view = view_reshaped,
     .batch = batch_leading_axes,
+    .gradient = gradients::reshape,
 };
 const Primitive kSqueeze{
     .name = "squeeze",
@@ -271,6 +275,7 @@ const Primitive kSqueeze{
     .simplify = simplify_to_reshape,
     .view = view_reshaped,
     .batch = batch_leading_axes,
+    .gradient = gradients::reshape,
 };
 const Primitive kTranspose{
     .name = "transpose",
@@ -281,6 +286,7 @@ const Primitive kTranspose{
           return std::optional(binding.layout(0).transposed(binding.attributes().get<Dims>("permutation")));
         },
     .batch = batch_transpose,
+    .gradient = gradients::transpose,
 };
 const Primitive kBroadcast{
     .name = "broadcast",
@@ -292,6 +298,7 @@ const Primitive kBroadcast{
         },
     .value_inputs = 0b10,
     .batch = batch_broadcast,
+    .gradient = gradients::broadcast,
 };
 
 }  // namespace prim

@@ -4,6 +4,7 @@
 
 #include "base/check.h"
 #include "ops/batching.h"
+#include "ops/gradients/rules.h"
 #include "ops/movement.h"
 #include "ops/primitive.h"
 
@@ -110,8 +111,11 @@ Exprs batch_slice(const Batching& op) {
                     op.attributes().get<Dims>("steps"));
 }
 
-const Primitive kSlidingWindows{
-    .name = "sliding_windows", .infer = infer_windows, .view = view_windows, .batch = batch_leading_axes};
+const Primitive kSlidingWindows{.name = "sliding_windows",
+                                .infer = infer_windows,
+                                .view = view_windows,
+                                .batch = batch_leading_axes,
+                                .gradient = gradients::by_positions};
 
 /// One bound for each axis of `x`, from those given for `axes`.
 Expr spread_bounds(Expr x, const Dims& axes, Expr bounds, int64_t fallback) {
@@ -138,15 +142,19 @@ const Primitive prim::kSlice{
     .view = view_slice,
     .value_inputs = 0b110,
     .batch = batch_slice,
+    .gradient = gradients::slice,
 };
 
 Box Box::whole(const Dims& shape) {
   return {Dims::filled(shape.size(), 0), shape, Dims::filled(shape.size(), 1)};
 }
 
+Box Box::of_slice(const Dims& shape, Expr begin, Expr end, const Attributes& attributes) {
+  return clamp_box(shape, begin.constant(), end.constant(), attributes.get<Dims>("steps"));
+}
+
 Box Box::of_slice(Expr slice) {
-  return clamp_box(slice.input(0).static_dims(), slice.input(1).constant(), slice.input(2).constant(),
-                   slice.attributes().get<Dims>("steps"));
+  return of_slice(slice.input(0).static_dims(), slice.input(1), slice.input(2), slice.attributes());
 }
 
 namespace ops {

@@ -15,6 +15,7 @@ struct Box {
   static Box whole(const Dims& shape);
   /// Of a `prim::kSlice` node. Throws `NotYetKnown` unless its bounds and its input's shape are known.
   static Box of_slice(Expr slice);
+  static Box of_slice(const Dims& shape, Expr begin, Expr end, const Attributes& attributes);
 
   friend bool operator==(const Box&, const Box&) = default;
 };

@@ -8,6 +8,7 @@
 #include "base/memory.h"
 #include "kernels/fourier/fourier.h"
 #include "ops/batching.h"
+#include "ops/gradients/rules.h"
 #include "ops/primitive.h"
 
 namespace weir {
@@ -87,7 +88,8 @@ const Primitive prim::kFourier = {
     .reads = [](const Attributes& /*attributes*/, int /*index*/, DType /*dtype*/,
                 const Layout& layout) { return layout.has_dense_rows(); },
     .computes_in_f32 = true,
-    .batch = batch_leading_axes};
+    .batch = batch_leading_axes,
+    .gradient = gradients::fourier};
 
 namespace ops {
 

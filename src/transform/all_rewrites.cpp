@@ -10,6 +10,7 @@ namespace weir {
 const std::vector<Rewrite>& all_rewrites() {
   constexpr bool kReadsFormulas = true;
   static const std::vector<Rewrite> rewrites = {
+      {"drop_custom_gradient", Stage::Simplify, rewrites::drop_custom_gradient},
       {"simplify_again", Stage::Simplify, rewrites::simplify_again},
       {"reshape_before_transpose", Stage::Simplify, rewrites::reshape_before_transpose},
       {"sink_transpose", Stage::Simplify, rewrites::sink_transpose},

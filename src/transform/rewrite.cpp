@@ -137,6 +137,12 @@ void run_stage(Graph& graph, const std::vector<const Rewrite*>& rewrites) {
 
 }  // namespace
 
+void apply_rewrites(Graph& graph, std::span<const Rewrite> rewrites) {
+  std::vector<const Rewrite*> pointers;
+  for (const Rewrite& rewrite : rewrites) pointers.push_back(&rewrite);
+  run_stage(graph, pointers);
+}
+
 void rewrite(Graph& graph, std::span<const std::string> disabled, Stage last) {
   if (last >= Stage::Recognize) {
     std::vector<const Rewrite*> first = enabled_in(Stage::Recognize, disabled);

@@ -39,6 +39,9 @@ struct Rewrite {
 /// Every rewrite, in the order in which they are tried.
 const std::vector<Rewrite>& all_rewrites();
 
+/// Applies these rewrites alone, whatever their stages, to a core graph and its subgraphs.
+void apply_rewrites(Graph& graph, std::span<const Rewrite> rewrites);
+
 /// Rewrites a core graph and its subgraphs. `disabled` holds names of rewrites, or "all".
 void rewrite(Graph& graph, std::span<const std::string> disabled, Stage last = Stage::Group);
 

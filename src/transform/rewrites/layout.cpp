@@ -2,6 +2,7 @@
 
 #include "ops/control.h"
 #include "ops/convolution.h"
+#include "ops/gradients/backward.h"
 #include "ops/movement.h"
 #include "ops/primitive.h"
 #include "ops/products.h"
@@ -110,6 +111,8 @@ Exprs simplify_again(Expr root) {
   const bool is_same = results[0].is(primitive) && results[0].node().inputs() == root.node().inputs();
   return is_same ? Exprs{} : results;
 }
+
+Exprs drop_custom_gradient(Expr root) { return root.is(prim::kCustomGradient) ? root.input(0) : Exprs{}; }
 
 Exprs reshape_before_transpose(Expr root) {
   if (!root.is(prim::kReshape) || !root.input(0).is(prim::kTranspose)) return {};

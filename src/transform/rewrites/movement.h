@@ -9,6 +9,9 @@ namespace weir::rewrites {
 /// Folds and simplifies a node again, now that other rewrites have changed its inputs.
 Exprs simplify_again(Expr root);
 
+/// By now every gradient has been taken, so what steers gradients can go.
+Exprs drop_custom_gradient(Expr root);
+
 /// `reshape(transpose(x))` becomes `transpose(reshape(x))` where no element need move.
 Exprs reshape_before_transpose(Expr root);
 /// Through element-wise ops, slices, concatenations, pads and reductions.
