@@ -43,6 +43,9 @@ struct LoadOptions {
   std::vector<StatePair> state;
   /// Nodes to run once, in order, before any stream opens.
   std::vector<std::string> init;
+  /// Takes a chunk of any length where the file takes a whole sequence, and keeps as state what its recurrent
+  /// layers and loops carry. A model for which that would change the results is refused.
+  bool low_latency = false;
   /// How many threads may share one large kernel. With 1, no thread starts.
   int threads = 1;
   /// Names from `rewrite_names()`, or "all". Results differ only by rounding.

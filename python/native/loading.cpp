@@ -17,12 +17,13 @@ using Names = std::vector<std::string>;
 LoadOptions make_options(const std::optional<std::string>& signature, const Names& tags,
                          const std::optional<Names>& inputs, const std::optional<Names>& outputs,
                          const std::vector<std::pair<std::string, std::string>>& state, const Names& init,
-                         int threads, const Names& disabled_rewrites, bool half_weights) {
+                         int threads, const Names& disabled_rewrites, bool half_weights, bool low_latency) {
   LoadOptions options{.signature = signature,
                       .tags = tags,
                       .inputs = inputs,
                       .outputs = outputs,
                       .init = init,
+                      .low_latency = low_latency,
                       .threads = threads,
                       .disabled_rewrites = disabled_rewrites,
                       .half_weights = half_weights};
@@ -66,7 +67,7 @@ void bind_loading(nb::module_& module) {
   using namespace nb::literals;
   nb::class_<LoadOptions>(module, "LoadOptions")
       .def(nb::new_(&make_options), "signature"_a.none(), "tags"_a, "inputs"_a.none(), "outputs"_a.none(),
-           "state"_a, "init"_a, "threads"_a, "disabled_rewrites"_a, "half_weights"_a);
+           "state"_a, "init"_a, "threads"_a, "disabled_rewrites"_a, "half_weights"_a, "low_latency"_a);
   nb::class_<NamedModel>(module, "Model")
       .def("inputs", [](const NamedModel& self) { return describe(self.model().inputs()); })
       .def("outputs", [](const NamedModel& self) { return describe(self.model().outputs()); })

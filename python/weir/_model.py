@@ -24,6 +24,7 @@ def load(
     threads: int = 1,
     *,
     tags: Names | None = None,
+    low_latency: bool = False,
     disabled_rewrites: Names | None = None,
     half_weights: bool = False,
 ) -> "Model":
@@ -38,11 +39,13 @@ def load(
         init: Nodes to run once, in order, before any stream opens.
         threads: How many threads may share one large kernel. With 1, no thread starts.
         tags: Chooses among MetaGraphs. The default is the only one, or the one that serves.
+        low_latency: Takes a chunk of any length where the file takes a whole sequence, and keeps as state
+            what its recurrent layers and loops carry.
         disabled_rewrites: Names from `rewrite_names()`, or "all".
         half_weights: Keeps large weight matrices as f16, which is quicker and less exact.
     """
     options = make_options(
-        signature, tags, inputs, outputs, state, init, threads, disabled_rewrites, half_weights
+        signature, tags, inputs, outputs, state, init, threads, disabled_rewrites, half_weights, low_latency
     )
     return Model(path, options, os.urandom(16))
 

@@ -21,6 +21,7 @@ class LoadOptions:
         threads: int,
         disabled_rewrites: list[str],
         half_weights: bool,
+        low_latency: bool,
     ) -> None: ...
 
 class Model:

@@ -43,6 +43,7 @@ class Options(NamedTuple):
     threads: int
     disabled_rewrites: list[str]
     half_weights: bool
+    low_latency: bool
 
     def to_native(self) -> _native.LoadOptions:
         return _native.LoadOptions(*self)
@@ -58,6 +59,7 @@ def make_options(
     threads: int = 1,
     disabled_rewrites: Names | None = None,
     half_weights: bool = False,
+    low_latency: bool = False,
 ) -> Options:
     return Options(
         signature,
@@ -69,4 +71,5 @@ def make_options(
         threads,
         _listed(disabled_rewrites),
         half_weights,
+        low_latency,
     )

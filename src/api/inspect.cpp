@@ -4,6 +4,8 @@
 
 #include "api/formats.h"
 #include "api/interface.h"
+#include "api/likely_state.h"
+#include "api/model_impl.h"
 #include "base/check.h"
 
 namespace weir {
@@ -15,6 +17,7 @@ ModelSummary summarize(const Interface& interface) {
       .inputs = ports_of(interface.inputs),
       .outputs = ports_of(interface.outputs),
       .state = interface.state_ports(false),
+      .likely_state = likely_state(ports_of(interface.inputs), ports_of(interface.outputs)),
       .weight_count = interface.needs.constant_elements,
       .weight_bytes = interface.needs.constant_bytes,
       .ops = interface.needs.ops,
@@ -46,7 +49,10 @@ ModelSummary inspect(const std::filesystem::path& path, const LoadOptions& optio
     const bool has_default = std::ranges::count(file->signatures, "serving_default", &Signature::name) > 0;
     if (!chosen.signature && !has_default && file->signatures.size() > 1)
       chosen.signature = file->signatures[0].name;
-    return summarize(Interface(file, chosen));
+    Interface interface(file, chosen);
+    // Which state low latency adds is known only once the model has been traced.
+    return chosen.low_latency ? summarize(Model::Impl(std::move(interface), chosen).interface)
+                              : summarize(interface);
   } catch (const Error& error) {
     throw error.within(path.string());
   }

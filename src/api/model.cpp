@@ -63,10 +63,14 @@ Model::Impl::Impl(Interface chosen, const LoadOptions& options)
       output_ports(ports_of(interface.outputs)),
       state_ports(interface.state_ports(false)),
       all_state_ports(interface.state_ports(true)),
-      compiler(make_compiler(options)) {
+      compiler(make_compiler(options)),
+      file_variables_(interface.state_variables),
+      file_step_(
+          [this](Builder& builder, const Exprs& arguments) { return trace_step(builder, arguments); }) {
   interface.needs.require_support();
   for (const Initializer& initializer : interface.file->initializers) run_initializer(initializer);
   for (const std::string& name : options.init) run_initializer(initializer_named(*interface.file, name));
+  if (options.low_latency) adopt_low_latency();
 
   Start start;
   for (const Interface::Pair& pair : interface.pairs) {
@@ -75,13 +79,35 @@ Model::Impl::Impl(Interface chosen, const LoadOptions& options)
     has_open_pairs_ |= !port.shape.is_static() && !input_ports.empty();
   }
   for (const Variable* variable : interface.state_variables) start.state.push_back(initial_value(*variable));
-  step_ = std::make_unique<Function>(
-      [this](Builder& builder, const Exprs& arguments) { return trace_step(builder, arguments); }, compiler,
-      Function::Options{.state_count = static_cast<int>(start.state.size())});
+  step_ = std::make_unique<Function>(low_latency_ ? low_latency_->tracer() : file_step_, compiler,
+                                     Function::Options{.state_count = static_cast<int>(start.state.size()),
+                                                       .needs_static_shapes = options.low_latency});
   stacked_plans = std::make_unique<StackedPlans>(*step_);
   start_ = std::make_shared<Start>(std::move(start));
   for (size_t i = 0; i < all_state_ports.size(); ++i) state_by_name.push_back(i);
   std::ranges::stable_sort(state_by_name, {}, [&](size_t i) { return all_state_ports[i].name; });
+}
+
+void Model::Impl::adopt_low_latency() {
+  low_latency_.emplace(LowLatency::Step{file_step_, input_ports, all_state_ports, output_ports.size()}, interface.pairs.size());
+
+  const auto open_axis = [](Endpoint& endpoint, std::optional<int> axis) {
+    if (!axis || *axis >= endpoint.port.shape.rank()) return;
+    Dims dims = endpoint.port.shape.dims();
+    dims[*axis] = kUnknownDim;
+    endpoint.port.shape = dims;
+    if (*axis < std::ssize(endpoint.dim_bounds)) endpoint.dim_bounds[*axis] = {0, -1};
+  };
+  for (size_t i = 0; i < input_ports.size(); ++i) open_axis(interface.inputs[i], low_latency_->input_axis(i));
+  for (size_t i = 0; i < output_ports.size(); ++i)
+    open_axis(interface.outputs[i], low_latency_->output_axis(i));
+  auto place = interface.state_variables.begin();
+  for (const Variable& variable : low_latency_->variables())
+    place = interface.state_variables.insert(place, &variable) + 1;
+  input_ports = ports_of(interface.inputs);
+  output_ports = ports_of(interface.outputs);
+  state_ports = interface.state_ports(false);
+  all_state_ports = interface.state_ports(true);
 }
 
 Tensor Model::Impl::initial_value(const Variable& variable) const {
@@ -115,7 +141,7 @@ Exprs Model::Impl::trace_step(Builder& builder, const Exprs& arguments) const {
   const size_t fed = interface.inputs.size() + interface.pairs.size();
   Lowering lowering(interface.source, builder);
   size_t next = fed;
-  for (const Variable* variable : interface.state_variables) lowering.declare(*variable, arguments[next++]);
+  for (const Variable* variable : file_variables_) lowering.declare(*variable, arguments[next++]);
   std::vector<std::pair<const Variable*, Expr>> weights;
   for (const auto& variable : interface.needs.variables) {
     if (interface.needs.written.contains(variable.get())) continue;
@@ -141,7 +167,7 @@ Exprs Model::Impl::trace_step(Builder& builder, const Exprs& arguments) const {
           "output '{}' is {}, so it cannot feed '{}', which is {}{}", output.port.name, type, input.port.name,
           input.port.dtype, input.port.shape);
   }
-  for (const Variable* variable : interface.state_variables) results.push_back(lowering.value_of(*variable));
+  for (const Variable* variable : file_variables_) results.push_back(lowering.value_of(*variable));
   return results;
 }
 
@@ -169,7 +195,7 @@ std::vector<Dims> Model::Impl::solve_pair_shapes(std::span<const Tensor> inputs)
   for (const Tensor& value : std::span(start_->state).subspan(shapes.size()))
     types.push_back(ValueType::of(value));
   const auto refine = [&](const auto& solve) {
-    const auto graph = trace(step_->tracer(), types);
+    const auto graph = trace(file_step_, low_latency_ ? low_latency_->whole_types(types) : types);
     for (size_t i = 0; i < shapes.size(); ++i) {
       const Shape& next = graph->outputs()[interface.outputs.size() + i].type().shape;
       if (!next.is_compatible_with(shapes[i])) continue;

@@ -3,12 +3,14 @@
 #include <map>
 #include <memory>
 #include <mutex>
+#include <optional>
 #include <span>
 #include <vector>
 
 #include "api/interface.h"
 #include "runtime/function.h"
 #include "runtime/stacked_plans.h"
+#include "transform/low_latency.h"
 
 namespace weir {
 
@@ -49,12 +51,13 @@ class Model::Impl {
   /// Tells this model from others, for snapshots: the checksums of its graph's file and of its weights.
   uint64_t fingerprint();
 
-  const Interface interface;
-  const std::vector<Port> input_ports;
-  const std::vector<Port> output_ports;
-  const std::vector<Port> state_ports;
+  // None of these changes after construction.
+  Interface interface;
+  std::vector<Port> input_ports;
+  std::vector<Port> output_ports;
+  std::vector<Port> state_ports;
   /// With the hidden ones.
-  const std::vector<Port> all_state_ports;
+  std::vector<Port> all_state_ports;
   /// Positions in `all_state_ports`, in the order of the names.
   std::vector<size_t> state_by_name;
   const std::shared_ptr<Compiler> compiler;
@@ -63,12 +66,18 @@ class Model::Impl {
  private:
   void run_initializer(const Initializer& initializer);
   Tensor initial_value(const Variable& variable) const;
-  /// From the inputs and the state, to the outputs and the next state.
+  /// Lets the interface take chunks, and adds the variables that this needs.
+  void adopt_low_latency();
+  /// The step as the file has it: from the inputs and the state, to the outputs and the next state.
   Exprs trace_step(Builder& builder, const Exprs& arguments) const;
   std::vector<Dims> solve_pair_shapes(std::span<const Tensor> inputs) const;
 
   /// What initializers have assigned.
   std::map<const Variable*, Tensor> assigned_;
+  /// Those of `interface.state_variables` that come from the file.
+  std::vector<const Variable*> file_variables_;
+  Tracer file_step_;
+  std::optional<LowLatency> low_latency_;
   std::shared_ptr<const Start> start_;
   bool has_open_pairs_ = false;
   std::unique_ptr<Function> step_;

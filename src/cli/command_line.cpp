@@ -49,6 +49,8 @@ void add_model_options(CLI::App& command, LoadOptions& load) {
                [&load](const Texts& pairs) {
                  for (const std::string& pair : pairs) load.state.push_back(parse_state_pair(pair));
                });
+  command.add_flag("--low-latency", load.low_latency,
+                   "Takes a chunk of a sequence at each step, keeping recurrent layers' state");
   add_repeated(command, "--init", "NODE", "A node to run once before the first step",
                [&load](const Texts& nodes) { load.init = nodes; });
 }

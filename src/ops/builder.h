@@ -47,6 +47,14 @@ class Builder {
   }
   /// Builds a core graph's nodes again, here, on other inputs. Returns its outputs.
   Exprs replay(const Graph& graph, const Exprs& inputs);
+  /// The same for part of a graph. `build` may give each node's outputs in place of the next function.
+  Exprs replay(const Region& region, const Exprs& inputs,
+               const std::function<Exprs(const Node&, Exprs)>& build = {});
+  Exprs replay(const Node& node, const Exprs& inputs);
+
+  /// While set, no loop is unrolled. It is offered the body and the inputs of each `prim::kWhile`, and gives
+  /// values to stand for its results, or none.
+  std::function<Exprs(const Subgraph& body, const Exprs& inputs)> replace_loop;
 
   Expr constant(const Tensor& value);
   /// A scalar of any numeric type.

@@ -10,7 +10,6 @@
 #include "ops/folding.h"
 #include "ops/movement.h"
 #include "ops/primitive.h"
-#include "ops/replay.h"
 #include "ops/scan.h"
 
 namespace weir {
@@ -167,6 +166,9 @@ class LoopBuilder {
       types.push_back(*slot.type);
     }
     inputs.append(body.captures);
+    if (builder_.replace_loop) {
+      if (Exprs results = builder_.replace_loop(body.graph, inputs); !results.empty()) return results;
+    }
     Attributes attributes = control_attributes(std::move(types), !body.graph->effects().empty());
     attributes.set("body", Subgraph(body.graph));
     return builder_.apply_all(prim::kWhile, inputs, attributes);
@@ -203,7 +205,7 @@ Exprs repeat(Expr start, const Exprs& initial, LoopBuilder::Trip trip) {
   Expr goes_on = start;
   for (int trips = 0; goes_on.is_constant(); ++trips) {
     if (goes_on.to_int() == 0) return values;
-    if (trips == kMaxUnrolledTrips) break;
+    if (trips == kMaxUnrolledTrips || builder.replace_loop) break;
     const Exprs next = trip(values);
     goes_on = as_flag(next[0]);
     values = next.sub(1);
@@ -214,22 +216,43 @@ Exprs repeat(Expr start, const Exprs& initial, LoopBuilder::Trip trip) {
   return LoopBuilder(start, initial).build(trip);
 }
 
+/// Builds `nodes` again, each by `build`. `inputs` are the only outputs of their nodes.
+Exprs replay_nodes(Builder& builder, const std::vector<Node*>& nodes, const std::vector<Value>& inputs,
+                   const Exprs& arguments, const std::vector<Value>& outputs,
+                   FunctionRef<Exprs(const Node&, Exprs)> build) {
+  std::map<const Node*, Exprs> values;
+  for (size_t i = 0; i < arguments.size(); ++i) values[inputs[i].node] = arguments[i];
+  const auto look_up = [&](const std::vector<Value>& wanted) {
+    Exprs found;
+    for (const Value value : wanted) found.push_back(values.at(value.node)[value.index]);
+    return found;
+  };
+  const std::string caller = builder.origin;
+  for (const Node* node : nodes) {
+    if (node->primitive == &prim::kParameter) continue;
+    builder.origin = node->name;
+    values[node] = build(*node, look_up(node->inputs()));
+  }
+  builder.origin = caller;
+  return look_up(outputs);
+}
+
 }  // namespace
 
-Exprs replay_node(Builder& builder, const Node& node, const Exprs& inputs) {
+Exprs Builder::replay(const Node& node, const Exprs& inputs) {
   const auto body = [&](std::string_view name) { return node.attributes.get<Subgraph>(name); };
-  if (node.primitive == &prim::kConstant) return builder.constant(node.type().constant);
+  if (node.primitive == &prim::kConstant) return constant(node.type().constant);
   if (node.primitive == &prim::kIf) {
     const size_t split = 1 + body("then")->inputs().size();
     return ops::cond(
-        inputs[0], [&] { return builder.replay(*body("then"), inputs.sub(1, split)); },
-        [&] { return builder.replay(*body("else"), inputs.sub(split)); });
+        inputs[0], [&] { return replay(*body("then"), inputs.sub(1, split)); },
+        [&] { return replay(*body("else"), inputs.sub(split)); });
   }
   if (node.primitive == &prim::kWhile) {
     const size_t split = 1 + node.output_count();
     return repeat(inputs[0], inputs.sub(1, split), [&](Exprs values) {
       values.append(inputs.sub(split));
-      return builder.replay(*body("body"), values);
+      return replay(*body("body"), values);
     });
   }
   if (node.primitive == &prim::kScan) {
@@ -238,28 +261,25 @@ Exprs replay_node(Builder& builder, const Node& node, const Exprs& inputs) {
     const auto trip = [&](Exprs values, const Exprs& rows) {
       values.append(rows);
       values.append(inputs.sub(rows_end));
-      return builder.replay(*scan.body, values);
+      return replay(*scan.body, values);
     };
     return ops::counted_loop(inputs[0], inputs.sub(1, 1 + scan.carried),
                              inputs.sub(1 + scan.carried, rows_end), trip, scan.is_lifted);
   }
-  return builder.apply_all(*node.primitive, inputs, node.attributes);
+  return apply_all(*node.primitive, inputs, node.attributes);
 }
 
 Exprs Builder::replay(const Graph& graph, const Exprs& inputs) {
-  std::vector<Exprs> values(graph.id_limit());
-  for (size_t i = 0; i < inputs.size(); ++i) values[graph.inputs()[i].node->id()] = inputs[i];
-  const auto look_up = [&](const std::vector<Value>& wanted) {
-    Exprs found;
-    for (const Value value : wanted) found.push_back(values[value.node->id()][value.index]);
-    return found;
-  };
-  for (const Node* node : needed_nodes(graph)) {
-    if (node->primitive == &prim::kParameter) continue;
-    origin = node->name;
-    values[node->id()] = replay_node(*this, *node, look_up(node->inputs()));
-  }
-  return look_up(graph.outputs());
+  return replay_nodes(*this, needed_nodes(graph), graph.inputs(), inputs, graph.outputs(),
+                      [this](const Node& node, const Exprs& operands) { return replay(node, operands); });
+}
+
+Exprs Builder::replay(const Region& region, const Exprs& inputs,
+                      const std::function<Exprs(const Node&, Exprs)>& build) {
+  return replay_nodes(*this, region.nodes(), region.inputs, inputs, region.outputs,
+                      [&](const Node& node, const Exprs& operands) {
+                        return build ? build(node, operands) : replay(node, operands);
+                      });
 }
 
 namespace prim {

@@ -233,21 +233,6 @@ void infer_edit(Inference& in) {
   declare_list(in, list);
 }
 
-const Primitive kListLength{
-    .name = "list_length",
-    .infer = [](Inference& in) { in.result(DType::Int64, Shape::scalar()); },
-    .simplify =
-        [](const Application& app) {
-          const int64_t length = list_type(app.inputs[0].type()).length;
-          return length == kUnknownDim ? Exprs{} : app.builder.index(length);
-        },
-    .evaluate =
-        [](std::span<Tensor> in, const Attributes& /*attributes*/) {
-          return Tensors{Tensor::scalar<int64_t>(std::ssize(TensorList::in(in[0]).items))};
-        },
-    .takes_unknown_types = true,
-};
-
 const Primitive kListInsert{
     .name = "list_insert",
     .infer = infer_edit<1>,
@@ -408,6 +393,21 @@ const Primitive kListReserve{
     .value_inputs = 0b1,
 };
 
+const Primitive kListLength{
+    .name = "list_length",
+    .infer = [](Inference& in) { in.result(DType::Int64, Shape::scalar()); },
+    .simplify =
+        [](const Application& app) {
+          const int64_t length = list_type(app.inputs[0].type()).length;
+          return length == kUnknownDim ? Exprs{} : app.builder.index(length);
+        },
+    .evaluate =
+        [](std::span<Tensor> in, const Attributes& /*attributes*/) {
+          return Tensors{Tensor::scalar<int64_t>(std::ssize(TensorList::in(in[0]).items))};
+        },
+    .takes_unknown_types = true,
+};
+
 const Primitive kListUnstack{
     .name = "list_unstack",
     .infer =
@@ -494,7 +494,7 @@ Expr list_of(Builder& builder, const Exprs& items, DType dtype) {
 
 Expr list_unstack(Expr x) { return x.builder().apply(prim::kListUnstack, {x}); }
 
-Expr list_length(Expr list) { return list.builder().apply(kListLength, {list}); }
+Expr list_length(Expr list) { return list.builder().apply(prim::kListLength, {list}); }
 
 Expr list_get(Expr list, Expr position, const Shape& element_shape) {
   return list.builder().apply(prim::kListGet, {list, as_position(position)}, shape_hint(list, element_shape));

@@ -61,6 +61,7 @@ Expr list_scatter(Expr list, Expr positions, Expr x, bool grows = false);
 namespace weir::prim {
 
 extern const Primitive kListReserve;
+extern const Primitive kListLength;
 extern const Primitive kListUnstack;
 extern const Primitive kListGet;
 extern const Primitive kListSet;

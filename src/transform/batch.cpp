@@ -6,7 +6,6 @@
 #include "ops/control.h"
 #include "ops/movement.h"
 #include "ops/primitive.h"
-#include "ops/replay.h"
 #include "ops/scan.h"
 
 namespace weir {
@@ -60,7 +59,7 @@ Exprs one_at_a_time(const Batching& op) {
     for (int i = 0; i < op.input_count(); ++i) {
       if (op.is_batched(i)) inputs[i] = *row++;
     }
-    return replay_node(op.builder(), op.node(), inputs);
+    return op.builder().replay(op.node(), inputs);
   };
   return ops::counted_loop(op.size(), {}, sequences, body, true);
 }
@@ -120,7 +119,7 @@ void Batcher::add(const Node& node) {
   const bool is_batched = std::ranges::any_of(inputs, &MaybeBatched::is_batched);
   const Batching op(node, std::move(inputs), size_);
   op.builder().origin = node.name;
-  const Exprs results = is_batched ? batch_node(op) : replay_node(op.builder(), node, op.inputs());
+  const Exprs results = is_batched ? batch_node(op) : op.builder().replay(node, op.inputs());
   for (int index = 0; index < node.output_count(); ++index)
     set(node.output(index), {results[index], is_batched});
 }

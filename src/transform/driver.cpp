@@ -21,7 +21,7 @@ DType promised_dtype(const OpContext& context, const OpSignature& signature, int
   if (const DType declared = signature.output_dtype(node, output); declared != DType::Unknown)
     return declared;
   const OpArgument* argument = signature.locate(signature.outputs, node, output).first;
-  if (argument == nullptr || argument->type.empty()) return DType::Unknown;
+  if (argument == nullptr || argument->type.empty()) return node.type(output).dtype;
   for (int index = 0; index < node.input_count(); ++index) {
     const OpArgument* input = signature.locate(signature.inputs, node, index).first;
     if (input->type == argument->type && context[index]) return context[index].type().dtype;

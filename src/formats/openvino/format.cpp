@@ -4,6 +4,7 @@
 
 #include "base/check.h"
 #include "base/file.h"
+#include "formats/openvino/inference.h"
 #include "formats/openvino/opsets.h"
 #include "formats/openvino/reader.h"
 #include "formats/openvino/spelling.h"
@@ -37,7 +38,6 @@ class IrFile : public ModelFile {
     format = weir::format("OpenVINO IR {}", network.version);
     graph = network.graph;
     checksum = network.checksum;
-    signatures.push_back({"", endpoints_of(graph->inputs()), endpoints_of(graph->outputs())});
   }
 
   const Op* find_op(const Node& node) const override {
@@ -59,7 +59,10 @@ class IrFile : public ModelFile {
 bool recognizes(const std::filesystem::path& path) { return lower_case_extension(path) == ".xml"; }
 
 std::shared_ptr<ModelFile> read(const std::filesystem::path& path, const LoadOptions& /*options*/) {
-  return std::make_shared<IrFile>(read_network(path));
+  auto file = std::make_shared<IrFile>(read_network(path));
+  infer_shapes(file);
+  file->signatures.push_back({"", endpoints_of(file->graph->inputs()), endpoints_of(file->graph->outputs())});
+  return file;
 }
 
 }  // namespace

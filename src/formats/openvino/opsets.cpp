@@ -17,15 +17,15 @@ constexpr std::array<std::string_view, kNewestOpset + 1> kAddedOps = {
     "",
     "",
     " BatchToSpace Gelu SpaceToBatch ",
-    " Assign Bucketize CumSum EmbeddingBagOffsetsSum EmbeddingBagPackedSum ExtractImagePatches GRUCell "
+    " Assign Bucketize CumSum GRUCell "
     "NonZero"
-    " ReadValue ROIAlign ScatterElementsUpdate ScatterUpdate ",
+    " ReadValue ScatterElementsUpdate ScatterUpdate ",
     " Acosh Asinh Atanh HSwish Mish ReduceL1 ReduceL2 ScatterNDUpdate SoftPlus Swish ",
     " GRUSequence GatherND HSigmoid LSTMSequence LogSoftmax Loop RNNSequence Round ",
     " GatherElements ",
     " DFT Einsum IDFT Roll ",
-    " AdaptiveAvgPool AdaptiveMaxPool If RandomUniform Slice ",
-    " Eye GridSample IRDFT RDFT SoftSign ",
+    " AdaptiveAvgPool If Slice ",
+    " Eye IRDFT RDFT SoftSign ",
     " IsFinite IsInf IsNaN Unique ",
     "",
     " GroupNormalization ",

@@ -98,7 +98,7 @@ void VariableBinder::bind(const std::string& id, const Pair& pair) {
     check(stated ? shape.admits(*stated) : !fixes_dynamic_dimension(shape, pair.initial_port_shape),
           "{}: the shape {} of variable '{}' does not relax the shape {} of its initial value", read, shape,
           id, stated.value_or(pair.initial_port_shape));
-    if (dtype == DType::Unknown && !shape.bounds && stated) shape = *stated;
+
     if (dtype == DType::Unknown) dtype = initial_dtype;
   } else {
     if (dtype == DType::Unknown) dtype = next.type().dtype;

@@ -6,8 +6,12 @@
 
 #include "formats/openvino/spelling.h"
 #include "graph/graph.h"
+#include "weir/error.h"
 
 namespace weir::openvino {
+
+/// The code of the error for a value that does not fit its variable.
+inline constexpr ErrorCode kVariableMismatch = ErrorCode::FailedPrecondition;
 
 /// Pairs the ReadValue and Assign layers of a file, and refuses the forms that OpenVINO cannot run.
 class VariableBinder {

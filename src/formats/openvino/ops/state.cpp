@@ -2,6 +2,7 @@
 #include <array>
 
 #include "formats/openvino/ops/families.h"
+#include "formats/openvino/variables.h"
 #include "ops/vocabulary.h"
 #include "transform/lowering.h"
 
@@ -13,9 +14,10 @@ Expr fit_variable(Expr value, const Variable& variable, std::string_view role) {
   // Nothing here may ask what is not known: a read that is deferred would see this step's assignment.
   if (value.type().dtype == DType::Unknown) return value;
   const bool fits_type = variable.dtype == DType::Unknown || value.dtype() == variable.dtype;
-  check(fits_type && variable.shape.is_compatible_with(value.shape()),
-        "the {} {} is incompatible with variable '{}', which is {}{}", role, value.type(), variable.id,
-        variable.dtype, variable.shape);
+  if (!fits_type || !variable.shape.is_compatible_with(value.shape())) {
+    fail(kVariableMismatch, "the {} {} is incompatible with variable '{}', which is {}{}", role, value.type(),
+         variable.id, variable.dtype, variable.shape);
+  }
   return ops::ensure_shape(value, variable.shape);
 }
 
