@@ -49,6 +49,7 @@ const std::vector<Rewrite>& all_rewrites() {
       {"fuse_addend", Stage::Fuse, rewrites::fuse_addend},
       {"fuse_activation", Stage::Fuse, rewrites::fuse_activation},
       {"merge_linear_siblings", Stage::Fuse, rewrites::merge_linear_siblings, true},
+      {"merge_small_recurrences", Stage::Fuse, rewrites::merge_small_recurrences, true},
       {"fuse_normalization_affine", Stage::Fuse, rewrites::fuse_normalization_affine},
       {"unroll_pair_sum", Stage::Fuse, rewrites::unroll_pair_sum},
       {"allow_winograd", Stage::Group, rewrites::allow_winograd},

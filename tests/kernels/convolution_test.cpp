@@ -86,18 +86,19 @@ TEST_P(Windows, WinogradConvolutionsAreThePlainOnes) {
   for (int trial = 0; trial < 16; ++trial) {
     const int form = trial % static_cast<int>(kWinogradForms.size());
     const auto axis = [&](int64_t taps) {
-      WindowAxis result{.input = dice.between(7, 18),
+      WindowAxis result{.input = dice.between(10, 18),
                         .kernel = taps,
+                        .dilation = dice.between(1, 2),
                         .before = dice.between(-1, 2),
                         .after = dice.between(0, 2)};
-      result.output = result.input + result.before + result.after - taps + 1;
+      result.output = result.input + result.before + result.after - (taps - 1) * result.dilation;
       return result;
     };
     WindowGeometry window{
         dice.between(1, 2),
         {WindowAxis{}, axis(kWinogradForms[form].down.taps), axis(kWinogradForms[form].across.taps)}};
     if (dice.toss()) std::swap(window.axes[1], window.axes[2]);
-    expect_plain_convolution(dice, {window, dice.one_of({32, 48}), dice.one_of({32, 80})}, form);
+    expect_plain_convolution(dice, {window, dice.one_of({32, 43}), dice.one_of({32, 80})}, form);
   }
 }
 

@@ -5,6 +5,7 @@
 #include "ops/indexing.h"
 #include "ops/movement.h"
 #include "ops/products.h"
+#include "ops/recurrent.h"
 #include "transform/rewritten.h"
 
 namespace weir {
@@ -124,14 +125,14 @@ TEST(Convolutions, PointwiseAndTransposedTakeSimplerForms) {
 }
 
 TEST(Convolutions, WithFewOutputsInAGroupOrAStrideAreWidened) {
-  EXPECT_THAT(kernels_of({2, 6, 5, 3}, [](Expr x) { return convolve(x, {}, 3); }), ElementsAre("Conv"));
+  EXPECT_THAT(kernels_of({2, 6, 5, 3}, [](Expr x) { return convolve(x, {}, 3); }), ElementsAre("conv"));
   for (const int64_t padding : {0, 3}) {
     EXPECT_THAT(kernels_of({2, 3, 5, 4},
                            [&](Expr x) {
                              const Window window{.strides = {2, 4}, .before = {1, 2}, .after = {0, padding}};
                              return conv_transpose(x, weights(x, {3, 8, 2, 4}), window);
                            }),
-                ElementsAre("Conv"));
+                ElementsAre("conv"));
   }
 }
 
@@ -183,6 +184,37 @@ TEST(Cells, EachSpellingOfAGruIsOneKernel) {
                 return gates[1] * h + (1.0 - gates[1]) * candidate;
               }),
               ElementsAre("matmul", "recurrence"));
+}
+
+RecurrentResult tiny_layer(Expr x, Expr h, int64_t gates, bool reverse, int seed) {
+  const int64_t hidden = h.dim(1);
+  const Recurrent layer{.x = x,
+                        .input_weights = weights(x, {x.dim(2), gates * hidden}, seed),
+                        .recurrent_weights = weights(x, {hidden, gates * hidden}, seed + 1),
+                        .h = h,
+                        .reverse = reverse,
+                        .linear_before_reset = true,
+                        .candidate_bias = weights(x, {hidden}, seed + 2)};
+  return gates == 4 ? lstm(layer) : gru(layer);
+}
+
+TEST(Layers, ThatAreTinyAndIndependentMerge) {
+  for (const int64_t gates : {3, 4}) {
+    const auto both_ways = [&](const Exprs& in) {
+      const RecurrentResult forth = tiny_layer(slice(in[0], 2, 0, 4), in[1], gates, false, 1);
+      const RecurrentResult back = tiny_layer(slice(in[0], 2, 2, 6), in[2], gates, true, 4);
+      return Exprs{forth.y, forth.h, back.y, gates == 4 ? back.c : back.h};
+    };
+    EXPECT_THAT(rewritten({{7, 2, 6}, {2, 3}, {2, 5}}, both_ways, kTolerance),
+                Contains("recurrence").Times(1));
+  }
+}
+
+TEST(Layers, StayApartIfOneStartsFromTheOther) {
+  const auto chained = [](const Exprs& in) {
+    return tiny_layer(in[0], tiny_layer(in[0], in[1], 3, false, 1).h, 3, true, 4).y;
+  };
+  EXPECT_THAT(rewritten({{7, 2, 6}, {2, 3}}, chained, kTolerance), Contains("recurrence").Times(2));
 }
 
 TEST(Cells, WithPeepholesStaySpelledOut) {

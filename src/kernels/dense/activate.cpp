@@ -35,6 +35,7 @@ HWY_AFTER_NAMESPACE();
 namespace weir {
 
 InPlaceActivation in_place_activation(Activation::Kind kind) {
+  if (kind == Activation::Kind::None || kind == Activation::Kind::Clamp) return nullptr;
   return WEIR_SIMD_FUNCTION(dense::choose_activation)(kind);
 }
 

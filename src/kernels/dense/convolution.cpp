@@ -29,6 +29,12 @@ TileKind choose_kind(const ConvolutionShape& shape) {
              : TileKind::Panels;
 }
 
+bool has_dense_result(const ConvolutionShape& shape, const ImageStrides& y) {
+  const auto& axes = shape.window.axes;
+  return is_dense({shape.window.batch, axes[0].output, axes[1].output, axes[2].output, shape.outputs},
+                  {y.batch, y.spatial[0], y.spatial[1], y.spatial[2], y.channel});
+}
+
 /// An axis with just enough zeros on either side for all outputs to be one run. That run leaves out the taps
 /// that meet only padding.
 struct PaddedAxis {
@@ -65,12 +71,16 @@ Convolution::Convolution(const ConvolutionShape& shape, WindowStrides strides, c
       groups_(kind_ == TileKind::Depthwise ? 1 : shape.groups),
       depth_(shape.window.taps() * (shape.channels / shape.groups)),
       columns_(shape.outputs / groups_),
-      packed_size_(kind_ == TileKind::Panels ? packed_size({depth_, columns_}) : depth_ * columns_) {
+      packed_size_(kind_ == TileKind::Panels ? packed_size({depth_, columns_}) : depth_ * columns_),
+      activation_(activation),
+      result_size_(shape.window.batch * shape.window.output_pixels() * shape.outputs) {
   if (shape.channels == 1) strides.x.channel = 1;
   WindowRuns runs = runs_of(shape.window);
   stage_if_quicker(shape, runs, strides.x);
   group_stride_ = shape.channels / groups_ * strides.x.channel;
-  add_regions(shape, runs, strides, activation);
+  const bool is_scattered = (groups_ > 1 || shape.window.transposed) && columns_ < panel_width();
+  if (is_scattered && has_dense_result(shape, strides.y)) activate_ = in_place_activation(activation.kind);
+  add_regions(shape, runs, strides, activate_ != nullptr ? Activation{} : activation);
 }
 
 void Convolution::stage_if_quicker(const ConvolutionShape& shape, WindowRuns& runs, ImageStrides& x) {
@@ -156,6 +166,7 @@ void Convolution::run(ProductOperands operands, float* scratch, const Workers& w
     staging_->copy(operands.a, scratch + staging_->offset);
     operands.a = scratch;
   }
+  float* const result = operands.c;
   for (int64_t group = 0; group < groups_; ++group) {
     for (const RegionProduct& region : regions_) region.run(operands, workers);
     operands.a += group_stride_;
@@ -164,6 +175,7 @@ void Convolution::run(ProductOperands operands, float* scratch, const Workers& w
     if (operands.bias != nullptr) operands.bias += columns_;
     if (operands.addend != nullptr) operands.addend += columns_;
   }
+  if (activate_ != nullptr) activate_(activation_, result, result_size_);
 }
 
 }  // namespace weir

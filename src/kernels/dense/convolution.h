@@ -58,6 +58,10 @@ class Convolution {
   int64_t group_stride_ = 0;
   std::vector<RegionProduct> regions_;
   std::optional<Staging> staging_;
+  /// Regions that write short, scattered rows leave a costly activation to one pass over the whole result.
+  InPlaceActivation activate_ = nullptr;
+  Activation activation_;
+  int64_t result_size_;
 };
 
 }  // namespace weir

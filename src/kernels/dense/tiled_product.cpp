@@ -19,7 +19,7 @@ constexpr int64_t kPassDepth = 1024;
 /// So many rows are a single tile, which reads `b` only once.
 constexpr int64_t kTileRows = 6;
 /// Multiply-adds that take long enough to be worth waking a thread.
-constexpr double kWorkPerThread = 1 << 20;
+constexpr double kWorkPerThread = 1 << 18;
 
 bool is_outer_product(TileKind kind) {
   return kind == TileKind::Panels || kind == TileKind::HalfPanels || kind == TileKind::Rows;
@@ -48,12 +48,9 @@ TiledProduct::TiledProduct(const Problem& problem)
            .b_stride = problem.b_stride,
            .end_column = problem.columns,
            .scale = problem.scale},
+      activate_(in_place_activation(problem.activation.kind)),
       activation_(problem.activation) {
-  if (activation_.kind == Activation::Kind::Clamp) {
-    job_.clamp = activation_;
-  } else if (activation_.kind != Activation::Kind::None) {
-    activate_ = in_place_activation(activation_.kind);
-  }
+  if (activation_.kind == Activation::Kind::Clamp) job_.clamp = activation_;
   set_rows(problem.rows);
   set_passes(problem);
 }
@@ -112,14 +109,24 @@ void TiledProduct::run(const ProductOperands& operands, const Workers& workers, 
   job.b = operands.b;
   job.bias = operands.bias;
   job.backwards = backwards;
-  if (most_parts_ < 2 || workers.count() == 1) {
+  if (most_parts_ > 1 && workers.count() > 1) {
+    run_on_threads(operands, job, workers);
+  } else if (row_count_ > 1) {
     run_part(operands, job, 0, row_count_);
-    return;
+  } else if (row_count_ == 1) {
+    const TileRow row{operands.a, operands.addend, operands.c};
+    tiles_(job, std::span(&row, 1));
+    if (activate_ != nullptr) activate_(activation_, row.c, job.end_column);
   }
+}
+
+void TiledProduct::run_on_threads(const ProductOperands& operands, const TileJob& job,
+                                  const Workers& workers) const {
   const int parts = static_cast<int>(std::min<int64_t>(most_parts_, workers.count()));
   const int64_t width = panel_width();
   // Each thread reads all of the operand that is not divided, so divide the larger.
-  const bool by_columns = job.end_column > row_count_ && job.end_column >= 2 * width * parts;
+  const bool by_columns =
+      job.end_column > row_count_ && job.end_column >= (row_count_ < 2 * kTileRows ? 1 : 2) * width * parts;
   workers.run(parts, [&](int part) {
     if (by_columns) {
       TileJob share = job;
@@ -149,16 +156,19 @@ inline void TiledProduct::locate_rows(const ProductOperands& operands, int64_t f
       }
     }
     const RowAxis step = inner_;
-    for (; position < step.size && filled < rows.size(); ++position, ++filled) {
-      rows[filled] = {
-          operands.a + offset.a + position * step.a,
-          operands.addend != nullptr ? operands.addend + offset.addend + position * step.addend : nullptr,
-          operands.c + offset.c + position * step.c};
+    const bool has_addend = operands.addend != nullptr;
+    const int64_t addend_step = has_addend ? step.addend : 0;
+    const float* a = operands.a + offset.a + position * step.a;
+    const float* addend = has_addend ? operands.addend + offset.addend + position * step.addend : nullptr;
+    float* c = operands.c + offset.c + position * step.c;
+    const int64_t count = std::min<int64_t>(step.size - position, rows.size() - filled);
+    for (int64_t row = 0; row < count; ++row) {
+      rows[filled++] = {a + row * step.a, addend + row * addend_step, c + row * step.c};
     }
   }
 }
 
-void TiledProduct::run_part(const ProductOperands& operands, TileJob job, int64_t first_row,
+void TiledProduct::run_part(const ProductOperands& operands, const TileJob& job, int64_t first_row,
                             int64_t end_row) const {
   std::array<TileRow, kMostBlockRows + kRowUnit> block;
   while (first_row < end_row) {

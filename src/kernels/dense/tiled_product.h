@@ -53,7 +53,9 @@ class TiledProduct {
   void set_rows(std::span<const RowAxis> rows);
   void set_passes(const Problem& problem);
   void locate_rows(const ProductOperands& operands, int64_t first, std::span<TileRow> rows) const;
-  void run_part(const ProductOperands& operands, TileJob job, int64_t first_row, int64_t end_row) const;
+  void run_on_threads(const ProductOperands& operands, const TileJob& job, const Workers& workers) const;
+  void run_part(const ProductOperands& operands, const TileJob& job, int64_t first_row,
+                int64_t end_row) const;
   void run_passes(TileJob job, std::span<TileRow> rows) const;
   void activate(const TileJob& job, std::span<const TileRow> rows) const;
 

@@ -19,8 +19,11 @@ constexpr int64_t kChannelUnit = 16;
 constexpr int64_t kFewestChannels = 32;
 constexpr int64_t kUsualBlockTiles = 24;
 constexpr int64_t kMostBlockTiles = 2 * kUsualBlockTiles;
-/// Fetching a weight from memory takes about as long as using it on so many rows.
-constexpr double kRowsPerFetch = 12;
+/// Fetching a weight takes about as long as using it on so many rows: from a cache, and from main memory.
+constexpr double kRowsPerNearFetch = 4;
+constexpr double kRowsPerFarFetch = 12;
+/// The largest matrix of one tap that is taken to stay in a cache.
+constexpr int64_t kCachedMatrix = int64_t{128} * 128;
 
 /// A kernel that is one column is treated as one row.
 bool is_column(const ConvolutionShape& shape) { return shape.window.axes[kAcross].kernel == 1; }
@@ -38,12 +41,24 @@ WindowStrides oriented(WindowStrides strides, const ConvolutionShape& shape) {
 }
 
 bool is_eligible(const ConvolutionShape& shape, const WindowStrides& strides) {
-  const auto is_plain = [](const WindowAxis& axis) { return axis.stride == 1 && axis.dilation == 1; };
-  const auto is_wide = [](int64_t count) { return count >= kFewestChannels && count % kChannelUnit == 0; };
+  const auto is_plain = [](const WindowAxis& axis) { return axis.stride == 1; };
+
   const WindowAxis& planes = shape.window.axes[0];
-  return !shape.window.transposed && shape.groups == 1 && strides.x.channel == 1 && is_wide(shape.channels) &&
-         is_wide(shape.outputs) && std::ranges::all_of(shape.window.axes, is_plain) && planes.input == 1 &&
-         planes.output == 1 && planes.kernel == 1 && planes.before == 0;
+  return !shape.window.transposed && shape.groups == 1 && strides.x.channel == 1 &&
+         std::min(shape.channels, shape.outputs) >= kFewestChannels && shape.outputs % kChannelUnit == 0 &&
+         std::ranges::all_of(shape.window.axes, is_plain) && planes.input == 1 && planes.output == 1 &&
+         planes.kernel == 1 && planes.before == 0;
+}
+
+/// The outputs of a tile are a dilation apart, so that many tiles interleave.
+int64_t tiles_along(const WindowAxis& axis, Filtering filtering) {
+  const int64_t span = filtering.outputs * axis.dilation;
+  return axis.output / span * axis.dilation + std::min(axis.output % span, axis.dilation);
+}
+
+int64_t tile_start(const WindowAxis& axis, Filtering filtering, int64_t tile) {
+  if (axis.dilation == 1) return tile * filtering.outputs;
+  return tile / axis.dilation * filtering.outputs * axis.dilation + tile % axis.dilation;
 }
 
 int64_t offset_in(const ImageStrides& strides, int64_t image, int64_t y, int64_t x) {
@@ -62,14 +77,14 @@ std::optional<int> WinogradConvolution::choose_form(const ConvolutionShape& shap
   const auto pixels = static_cast<double>(window.batch * window.output_pixels());
   const double with_transforms =
       1 + 12 / static_cast<double>(shape.channels) + 12 / static_cast<double>(shape.outputs);
-  double least_cost = 0.75 * static_cast<double>(window.taps()) * (pixels + kRowsPerFetch);
+  const double fetch = shape.channels * shape.outputs <= kCachedMatrix ? kRowsPerNearFetch : kRowsPerFarFetch;
+  double least_cost = 0.75 * static_cast<double>(window.taps()) * (pixels + fetch);
   std::optional<int> best;
   for (int index = 0; index < std::ssize(kWinogradForms); ++index) {
     const WinogradForm& form = kWinogradForms[index];
     if (form.down.taps != down.kernel || form.across.taps != across.kernel) continue;
-    const int64_t tiles = window.batch * divide_up(down.output, form.down.outputs) *
-                          divide_up(across.output, form.across.outputs);
-    const double cost = form.points() * (static_cast<double>(tiles) * with_transforms + kRowsPerFetch);
+    const int64_t tiles = window.batch * tiles_along(down, form.down) * tiles_along(across, form.across);
+    const double cost = form.points() * (static_cast<double>(tiles) * with_transforms + fetch);
     if (cost >= least_cost) continue;
     least_cost = cost;
     best = index;
@@ -86,14 +101,11 @@ WinogradConvolution::WinogradConvolution(int form, const ConvolutionShape& shape
       shape_(oriented(shape)),
       strides_(oriented(strides, shape)),
       activation_(activation),
-      tiles_down_(divide_up(shape_.window.axes[kDown].output, form_.down.outputs)),
-      tiles_across_(divide_up(shape_.window.axes[kAcross].output, form_.across.outputs)),
+      activate_(in_place_activation(activation.kind)),
+      tiles_down_(tiles_along(shape_.window.axes[kDown], form_.down)),
+      tiles_across_(tiles_along(shape_.window.axes[kAcross], form_.across)),
       tiles_(shape.window.batch * tiles_down_ * tiles_across_),
-      block_tiles_(divide_up(tiles_, std::max<int64_t>(tiles_ / kUsualBlockTiles, 1))) {
-  if (activation.kind != Activation::Kind::None && activation.kind != Activation::Kind::Clamp) {
-    activate_ = in_place_activation(activation.kind);
-  }
-}
+      block_tiles_(divide_up(tiles_, std::max<int64_t>(tiles_ / kUsualBlockTiles, 1))) {}
 
 std::string WinogradConvolution::packing() const { return format("winograd {}", form_index_); }
 
@@ -121,7 +133,13 @@ void WinogradConvolution::pack(const float* weights, float* packed) const {
 }
 
 /// The extra cache line keeps the points of a tile out of one another's cache sets.
-int64_t WinogradConvolution::point_stride(int64_t width) const { return block_tiles_ * width + kChannelUnit; }
+int64_t WinogradConvolution::point_stride(int64_t width) const {
+  return round_up(block_tiles_ * width, kChannelUnit) + kChannelUnit;
+}
+
+int64_t WinogradConvolution::zero_count() const {
+  return round_up(std::max(shape_.channels, shape_.outputs), kChannelUnit);
+}
 
 int64_t WinogradConvolution::block_size() const {
   return form_.points() * (point_stride(shape_.channels) + point_stride(shape_.outputs));
@@ -134,14 +152,13 @@ int WinogradConvolution::block_parts(int threads) const {
 }
 
 int64_t WinogradConvolution::scratch_bytes(int threads) const {
-  return (std::max(shape_.channels, shape_.outputs) + block_parts(threads) * block_size()) *
-         int64_t{sizeof(float)};
+  return (zero_count() + block_parts(threads) * block_size()) * int64_t{sizeof(float)};
 }
 
 WinogradConvolution::Corner WinogradConvolution::corner_of(int64_t tile) const {
   const int64_t line = tile / tiles_across_;
-  return {line / tiles_down_, line % tiles_down_ * form_.down.outputs,
-          tile % tiles_across_ * form_.across.outputs};
+  return {line / tiles_down_, tile_start(shape_.window.axes[kDown], form_.down, line % tiles_down_),
+          tile_start(shape_.window.axes[kAcross], form_.across, tile % tiles_across_)};
 }
 
 void WinogradConvolution::transform_input(const float* x, const Block& block, int64_t tile) const {
@@ -152,9 +169,9 @@ void WinogradConvolution::transform_input(const float* x, const Block& block, in
   std::array<float*, kMostWinogradPoints> to;
   int point = 0;
   for (int row = 0; row < form_.down.points(); ++row) {
-    const int64_t line = corner.y + row - down.before;
+    const int64_t line = corner.y + row * down.dilation - down.before;
     for (int column = 0; column < form_.across.points(); ++column, ++point) {
-      const int64_t pixel = corner.x + column - across.before;
+      const int64_t pixel = corner.x + column * across.dilation - across.before;
       const bool is_inside = line >= 0 && line < down.input && pixel >= 0 && pixel < across.input;
       from[point] = is_inside ? x + offset_in(strides_.x, corner.image, line, pixel) : block.zeros;
       to[point] = block.inputs + point * point_stride(shape_.channels) + tile * shape_.channels;
@@ -179,6 +196,8 @@ void WinogradConvolution::multiply(const float* weights, const Block& block, int
 
 void WinogradConvolution::transform_output(const ProductOperands& operands, const Block& block,
                                            int64_t tile) const {
+  const WindowAxis& down = shape_.window.axes[kDown];
+  const WindowAxis& across = shape_.window.axes[kAcross];
   const Corner corner = corner_of(block.first_tile + tile);
   float* const sums = block.sums + tile * shape_.outputs;
   std::array<const float*, kMostWinogradPoints> from;
@@ -187,10 +206,12 @@ void WinogradConvolution::transform_output(const ProductOperands& operands, cons
   for (int point = 0; point < form_.points(); ++point)
     from[point] = sums + point * point_stride(shape_.outputs);
   int count = 0;
-  for (int64_t y = corner.y; y < corner.y + form_.down.outputs; ++y) {
-    for (int64_t x = corner.x; x < corner.x + form_.across.outputs; ++x, ++count) {
+  for (int row = 0; row < form_.down.outputs; ++row) {
+    const int64_t y = corner.y + row * down.dilation;
+    for (int column = 0; column < form_.across.outputs; ++column, ++count) {
+      const int64_t x = corner.x + column * across.dilation;
       // Results beyond the image overwrite sums that have been read.
-      const bool is_inside = y < shape_.window.axes[kDown].output && x < shape_.window.axes[kAcross].output;
+      const bool is_inside = y < down.output && x < across.output;
       to[count] = is_inside ? operands.c + offset_in(strides_.y, corner.image, y, x) : sums;
       addends[count] = is_inside && operands.addend != nullptr
                            ? operands.addend + offset_in(strides_.addend, corner.image, y, x)
@@ -217,7 +238,7 @@ void WinogradConvolution::run_block(const ProductOperands& operands, const Block
 }
 
 void WinogradConvolution::run(const ProductOperands& operands, float* scratch, const Workers& workers) const {
-  float* const blocks = std::fill_n(scratch, std::max(shape_.channels, shape_.outputs), 0.0F);
+  float* const blocks = std::fill_n(scratch, zero_count(), 0.0F);
   const int parts = block_parts(workers.count());
   const auto run_part = [&](int part) {
     float* inputs = blocks + part * block_size();

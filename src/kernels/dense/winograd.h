@@ -42,6 +42,7 @@ class WinogradConvolution {
   };
 
   int64_t point_stride(int64_t width) const;
+  int64_t zero_count() const;
   int64_t block_size() const;
   int block_parts(int threads) const;
   Corner corner_of(int64_t tile) const;

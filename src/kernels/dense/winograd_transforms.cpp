@@ -1,5 +1,6 @@
 #include "kernels/dense/winograd_transforms.h"
 
+#include <algorithm>
 #include <array>
 
 #include "kernels/dense/toom_cook.h"
@@ -51,7 +52,9 @@ void transform_grid(const float* const* from, float* const* to, int64_t count,
   using Down = Transform<kMake, kWinogradForms[kForm].down>;
   using Across = Transform<kMake, kWinogradForms[kForm].across>;
   const WinogradEpilogue epilogue = given;
-  for (int64_t at = 0; at < count; at += kLanes) {
+  for (int64_t start = 0; start < count; start += kLanes) {
+    // The last vector may overlap the one before.
+    const int64_t at = std::min(start, count - kLanes);
     Tile<Down::kTo, Across::kFrom> halfway;
     for (int x = 0; x < Across::kFrom; ++x) {
       std::array<Vector, Down::kFrom> column;

@@ -36,6 +36,8 @@ Exprs fuse_addend(Expr root);
 Exprs fuse_activation(Expr root);
 /// Makes one product or convolution of several small ones with the same input.
 Exprs merge_linear_siblings(Expr root);
+/// Makes one recurrent layer of several tiny ones with the same source, their weights along a diagonal.
+Exprs merge_small_recurrences(Expr root);
 
 /// Gives a convolution the attribute "winograd", which lets it use that algorithm where it is quicker.
 Exprs allow_winograd(Expr root);
