@@ -24,7 +24,6 @@ CLANG_TIDY = [
     "--quiet",
     "-p=build",
     "--extra-arg=-w",  # Warnings are the compiler's job.
-    "--extra-arg=-DHWY_COMPILE_ONLY_STATIC",  # The kernels' source is the same for each instruction set.
 ]
 
 
