@@ -17,7 +17,7 @@ void Frame::set_input(size_t index, const Tensor& value) {
 
 template <class Observer>
 void Frame::run_calls(const Observer& after_call) {
-  auto* const operands = reinterpret_cast<void**>(bases_ + Address::kFirstInput + plan_.inputs.size());
+  auto* const operands = reinterpret_cast<void**>(operands_);
   const Plan::Call* const first = plan_.calls.data();
   const Plan::Call* const last = first + plan_.calls.size();
   const Plan::Call* call = first;

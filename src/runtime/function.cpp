@@ -146,7 +146,7 @@ Plan Function::plan(Graph& graph) const {
                    {.first_input = static_cast<int>(graph.inputs().size()) - count,
                     .first_output = static_cast<int>(graph.outputs().size()) - count,
                     .count = count,
-                    .may_append = true});
+                    .is_whole_step = true});
 }
 
 void Function::note_growth(const Plan& plan) {

@@ -58,6 +58,8 @@ struct Plan {
     std::vector<Delivery> deliveries;
     /// The input whose elements an output keeps wherever no delivery writes, if any.
     int base_input = -1;
+    /// A base of its own, if the output is a large buffer that kernels can write in the caller's memory.
+    int direct_base = -1;
     /// Whether a later output is the same boxed value.
     bool is_repeated = false;
 
@@ -73,6 +75,8 @@ struct Plan {
   Tensors constants;
   /// Of the constants that its kernels read, packed or not.
   int64_t weight_bytes = 0;
+  /// Where in the arena the direct outputs lie unless a run says otherwise. Their bases follow the inputs'.
+  std::vector<int64_t> direct_offsets;
   int box_count = 0;
   /// The arena, then the frame's tables of pointers.
   int64_t memory_bytes = 0;
@@ -81,7 +85,7 @@ struct Plan {
   std::string real_time_obstacle;
 };
 
-/// One run of a plan. Nothing outside its arena changes until the outputs are delivered, which cannot fail.
+/// One run of a plan. No input changes until the outputs are delivered, which cannot fail.
 class Frame {
  public:
   /// `memory` is aligned and holds `plan.memory_bytes`.
@@ -92,6 +96,8 @@ class Frame {
         boxes_(plan.box_count) {
     bases_[Address::kAbsolute] = 0;
     bases_[Address::kArena] = reinterpret_cast<uintptr_t>(memory);
+    operands_ = bases_ + Address::kFirstInput + plan.inputs.size();
+    for (const int64_t offset : plan.direct_offsets) *operands_++ = bases_[Address::kArena] + offset;
   }
 
   /// For a planned input, which must be dense and outlive the run.
@@ -101,6 +107,11 @@ class Frame {
   /// For any input.
   void set_input(size_t index, const Tensor& value);
 
+  /// Has a direct output computed in `to`, which overlaps no input. Delivering it there then costs nothing.
+  void set_output(size_t index, void* to) {
+    bases_[plan_.outputs[index].direct_base] = reinterpret_cast<uintptr_t>(to);
+  }
+
   void run();
   /// Also adds each call's time to `seconds`.
   void run_timed(std::span<double> seconds);
@@ -109,7 +120,8 @@ class Frame {
   /// input's value, and is usually the same memory.
   void deliver(size_t index, void* to) const {
     for (const Plan::Delivery& delivery : plan_.outputs[index].deliveries) {
-      delivery.copy(resolve(delivery.from), static_cast<std::byte*>(to) + delivery.to_offset);
+      const void* from = resolve(delivery.from);
+      if (from != to) delivery.copy(from, static_cast<std::byte*>(to) + delivery.to_offset);
     }
   }
   /// Any output, once. It may be shared with a constant or an input, or be strided.
@@ -128,6 +140,8 @@ class Frame {
   const Plan& plan_;
   const Workers& workers_;
   uintptr_t* bases_;
+  /// Room for one call's pointers, after the bases.
+  uintptr_t* operands_ = nullptr;
   Tensors boxes_;
 };
 

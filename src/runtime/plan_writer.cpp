@@ -82,12 +82,25 @@ Tensor PlanWriter::describe(const View& view) const {
   return Tensor::wrap(view.dtype, layout.shape, nullptr).view(layout.shape, layout.strides);
 }
 
-bool PlanWriter::try_embed(const View& part, const View& place) {
-  Buffer& buffer = buffers_[part.buffer];
+bool PlanWriter::is_free_to_move(const View& view) const {
+  const Buffer& buffer = buffers_[view.buffer];
   const bool is_whole =
-      buffer.bytes == bytes_of(part.dtype, part.layout.shape.product()) && part.layout.is_dense();
-  if (buffer.constant || buffer.input >= 0 || buffer.parent >= 0 || !is_whole || !place.layout.is_dense())
-    return false;
+      buffer.bytes == bytes_of(view.dtype, view.layout.shape.product()) && view.layout.is_dense();
+  return is_whole && !buffer.constant && buffer.input < 0 && buffer.parent < 0 && buffer.base < 0;
+}
+
+void PlanWriter::offer_direct_output(int output, const View& whole) {
+  constexpr int64_t kWorthwhileBytes = 8192;
+  Buffer& buffer = buffers_[whole.buffer];
+  if (!is_free_to_move(whole) || buffer.bytes < kWorthwhileBytes) return;
+  buffer.base = Address::kFirstInput + static_cast<int>(plan_.inputs.size() + direct_buffers_.size());
+  plan_.outputs[output].direct_base = buffer.base;
+  direct_buffers_.push_back(whole.buffer);
+}
+
+bool PlanWriter::try_embed(const View& part, const View& place) {
+  if (!is_free_to_move(part) || !place.layout.is_dense()) return false;
+  Buffer& buffer = buffers_[part.buffer];
   buffer.parent = place.buffer;
   buffer.offset = address_of(place).offset;
   return true;
@@ -166,6 +179,7 @@ void PlanWriter::finish(PackCache& packs) {
     buffer.last_call = call;
   });
   plan_.tables_offset = place_temporaries();
+  for (const int buffer : direct_buffers_) plan_.direct_offsets.push_back(buffers_[buffer].offset);
   for (Buffer& buffer : buffers_) {
     if (buffer.constant && buffer.first_call >= 0) {
       buffer.constant = plan_.constants.emplace_back(packs.share(buffer.constant));
@@ -176,6 +190,8 @@ void PlanWriter::finish(PackCache& packs) {
       address = {};
     } else if (const Buffer& buffer = buffers_[address.base]; buffer.constant) {
       address = {Address::kAbsolute, reinterpret_cast<intptr_t>(buffer.constant.data()) + address.offset};
+    } else if (buffer.base >= 0) {
+      address.base = buffer.base;
     } else if (buffer.input >= 0) {
       address.base = Address::kFirstInput + buffer.input;
     } else {
@@ -185,7 +201,8 @@ void PlanWriter::finish(PackCache& packs) {
 
   int widest_call = 0;
   for (const Plan::Call& call : plan_.calls) widest_call = std::max(widest_call, call.address_count);
-  const int64_t pointers = Address::kFirstInput + std::ssize(plan_.inputs) + widest_call;
+  const int64_t pointers =
+      Address::kFirstInput + std::ssize(plan_.inputs) + std::ssize(direct_buffers_) + widest_call;
   plan_.memory_bytes = plan_.tables_offset + round_up(pointers * int64_t{sizeof(void*)}, kAlignment);
 }
 

@@ -42,6 +42,8 @@ class PlanWriter {
                 std::span<const View> outputs, int64_t scratch_bytes);
   void add_copy(const View& from, const View& to, const std::string& node);
   void add_delivery(int output, const View& from, const Layout& to);
+  /// Lets a run compute the output in the caller's memory, if `whole` is all of a large temporary.
+  void offer_direct_output(int output, const View& whole);
 
   /// Resolves all addresses. Constants are shared through `packs` with the model's other plans.
   void finish(PackCache& packs);
@@ -55,11 +57,14 @@ class PlanWriter {
     int parent = -1;
     /// In the parent, or in the arena.
     int64_t offset = 0;
+    /// Its own base, if it is a direct output.
+    int base = -1;
     int first_call = -1;
     int last_call = -1;
   };
 
   int add_buffer(Buffer buffer);
+  bool is_free_to_move(const View& view) const;
   /// Until `finish`, an address's base is a buffer.
   static Address address_of(const View& view);
   Address in_outermost_buffer(Address address) const;
@@ -67,6 +72,7 @@ class PlanWriter {
   int64_t place_temporaries();
 
   Plan& plan_;
+  std::vector<int> direct_buffers_;
   std::vector<Buffer> buffers_;
 };
 

@@ -284,7 +284,7 @@ class Planner {
   }
 
   bool appends_to_state(const Node& node) const {
-    if (!carried_.may_append || node.primitive != &prim::kConcat || !is_numeric(node.type().dtype))
+    if (!carried_.is_whole_step || node.primitive != &prim::kConcat || !is_numeric(node.type().dtype))
       return false;
     if (node.type().is_plannable() || node.input(0).type().is_plannable()) return false;
     return std::ranges::any_of(node.output().uses(), [&](const Use& use) {
@@ -352,6 +352,8 @@ class Planner {
     std::vector<Part> parts = at(value).parts;
     if (at(value).view) parts = {{at(value).view, Layout::dense(port.type.shape.dims())}};
     const int replaced = replaced_input(index);
+    if (replaced < 0 && carried_.is_whole_step && at(value).view)
+      writer_.offer_direct_output(index, at(value).view);
     const bool is_in_place = replaced >= 0 && same_type(plan_.inputs[replaced].type, port.type);
     const bool overlaps = overlap(parts, port.type);
     for (const Part& part : parts) {

@@ -25,8 +25,8 @@ struct Carried {
   int first_input = 0;
   int first_output = 0;
   int count = 0;
-  /// Whether nothing else holds those inputs, so that a run may append to a boxed one in its own memory.
-  bool may_append = false;
+  /// Whether those are a stream's state. Nothing else holds it then, so a run may append to it in place.
+  bool is_whole_step = false;
 };
 
 Plan make_plan(const Graph& graph, const std::shared_ptr<Compiler>& compiler, const Carried& carried = {});

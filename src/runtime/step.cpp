@@ -21,6 +21,30 @@ bool is_writable_in_place(const Tensor& tensor, const Plan::Port& port) {
 /// Whether the tensor's memory is the caller's, and must be written rather than replaced.
 bool is_callers(const Tensor& output) { return output && output.is_borrowed(); }
 
+bool overlaps(const Tensor& a, const Tensor& b) {
+  const std::less<> precedes;
+  return precedes(a.data<std::byte>(), b.data<std::byte>() + b.byte_size()) &&
+         precedes(b.data<std::byte>(), a.data<std::byte>() + a.byte_size());
+}
+
+/// Has kernels write large outputs where they are wanted, unless the caller has an input there too.
+void set_direct_outputs(Frame& frame, const Plan& plan, std::span<const Tensor> inputs,
+                        std::span<Tensor> outputs) {
+  for (size_t i = 0; i < outputs.size(); ++i) {
+    const Plan::Port& port = plan.outputs[i];
+    Tensor& output = outputs[i];
+    const auto is_in_the_way = [&](const Tensor& input) {
+      return !input.is_dense() || overlaps(input, output);
+    };
+    if (port.direct_base < 0 || std::ranges::any_of(inputs, is_in_the_way)) continue;
+    if (!is_writable_in_place(output, port)) {
+      if (is_callers(output)) continue;
+      output = Tensor::empty(port.type.dtype, port.type.shape.dims());
+    }
+    frame.set_output(i, output.data());
+  }
+}
+
 /// Takes the results that cannot be delivered in place. This may fail, so nothing is changed yet.
 Tensors take_other_results(Frame& frame, const std::vector<bool>& is_in_place,
                            std::span<const Tensor> outputs, std::span<const Tensor> state) {
@@ -71,6 +95,7 @@ void run_step(const Plan& plan, const Workers& workers, std::span<const Tensor> 
       frame.set_input(index++, needs_copy ? dense_copies.emplace_back(argument.clone()) : argument);
     }
   }
+  if (!plan.direct_offsets.empty()) set_direct_outputs(frame, plan, inputs, outputs);
   {
     const FlushDenormals flush;
     call_seconds.empty() ? frame.run() : frame.run_timed(call_seconds);

@@ -120,5 +120,29 @@ TEST(Load, NamesAMissingFile) {
   EXPECT_THAT([] { load("no such model.onnx"); }, ThrowsMessage<Error>(HasSubstr("no such model.onnx")));
 }
 
+/// `./dev sanitize thread` runs this under ThreadSanitizer.
+TEST(Stream, ManyThreadsOpenStepAndCloseStreams) {
+  const Model model = load(WEIR_SOURCE_DIR "/examples/denoiser/saved_model", {.threads = 2});
+  const auto serve = [&](double frequency) {
+    for (int call = 0; call < 30; ++call) {
+      const TensorMap inputs{{"noisy", tone(frequency)}};
+      std::vector<Stream> streams;
+      streams.reserve(9);
+      streams.push_back(model.stream());
+      const Tensor first = streams[0].step(inputs).at("clean");
+      std::vector<Stream*> group;
+      for (int i = 0; i < 1 + call % 8; ++i) group.push_back(&streams.emplace_back(model.stream()));
+      const std::vector<StepResult> results = model.step_many(group, std::vector(group.size(), inputs));
+      EXPECT_THAT(results.back().outputs.at("clean").to_doubles(),
+                  testing::Pointwise(testing::DoubleNear(1e-5), first.to_doubles()));
+      streams[1].restore(streams[0].snapshot());
+      streams[1].run({{"noisy", Tensor::zeros(DType::Float32, {1 + call % 5, 1, kWindow})}});
+    }
+  };
+  std::array<std::jthread, 8> threads;
+  double frequency = 0;
+  for (std::jthread& thread : threads) thread = std::jthread(serve, frequency += 0.1);
+}
+
 }  // namespace
 }  // namespace weir
