@@ -18,6 +18,9 @@ namespace {
 /// A loop with more trips than this stays a loop.
 constexpr int kMaxUnrolledTrips = 3;
 
+/// A body is traced a few times for each loop around it, so the time to trace doubles with each level.
+constexpr int kMaxLoopNesting = 12;
+
 using ResultTypes = std::vector<ValueType>;
 
 struct DeclaredResults {
@@ -65,6 +68,10 @@ Path trace_path(Builder& builder, const Builder::Checkpoint& start, FunctionRef<
       path.writes[builder.cell_id(handle)] = builder.peek(handle);
     }
   } catch (const Error& error) {
+    if (error.code() == ErrorCode::ResourceExhausted) {
+      builder.roll_back(start);
+      throw;
+    }
     path.error = error;
   } catch (...) {
     builder.roll_back(start);
@@ -195,9 +202,29 @@ class LoopBuilder {
   size_t value_count_;
 };
 
+/// Counts the loops that the calling thread is tracing.
+class LoopNesting {
+ public:
+  LoopNesting() {
+    if (depth() == kMaxLoopNesting)
+      fail(ErrorCode::ResourceExhausted, "loops nest more than {} deep", kMaxLoopNesting);
+    ++depth();
+  }
+  LoopNesting(const LoopNesting&) = delete;
+  LoopNesting& operator=(const LoopNesting&) = delete;
+  ~LoopNesting() { --depth(); }
+
+ private:
+  static int& depth() {
+    thread_local int loops = 0;
+    return loops;
+  }
+};
+
 /// `trip` gives whether to go on, then the next values.
 Exprs repeat(Expr start, const Exprs& initial, LoopBuilder::Trip trip) {
   Builder& builder = start.builder();
+  const LoopNesting nesting;
   start = as_flag(start);
   builder.wish_known(start);
   const Builder::Checkpoint before = builder.checkpoint();
