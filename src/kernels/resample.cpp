@@ -14,29 +14,42 @@ constexpr int kColours = 3;
 
 /// Sums `kWidth` neighbouring results at once. The width is fixed so that the sums stay in registers.
 template <int kWidth, class T>
-void sum_taps(const ResampleShape& shape, const T* input, const int64_t* positions, const T* weights,
-              T* output) {
+[[gnu::always_inline]] inline void sum_taps(const T* input, int64_t inner, int64_t taps,
+                                            const int64_t* positions, const T* weights, T* output) {
   std::array<T, kWidth> sums{};
-  for (int64_t tap = 0; tap < shape.taps; ++tap) {
-    const T* source = input + positions[tap] * shape.inner;
+#pragma GCC unroll 2
+  for (int64_t tap = 0; tap < taps; ++tap) {
+    const T* source = input + positions[tap] * inner;
 #pragma GCC unroll 16
     for (int lane = 0; lane < kWidth; ++lane) sums[lane] += weights[tap] * source[lane];
   }
-  std::ranges::copy(sums, output);
+#pragma GCC unroll 16
+  for (int lane = 0; lane < kWidth; ++lane) output[lane] = sums[lane];
 }
 
-template <class T>
-void resample_line(const ResampleShape& shape, const T* input, const int64_t* positions, const T* weights,
-                   T* output) {
+/// One `[input_size, inner]` plane. `kInner` and `kTaps` repeat the shape's numbers, or are zero for any.
+template <int kInner, int kTaps, class T>
+void resample_plane(const ResampleShape& shape, const T* input, const int64_t* positions, const T* weights,
+                    T* __restrict output) {
   constexpr int kWide = 16;
-  int64_t done = 0;
-  for (; done + kWide <= shape.inner; done += kWide) {
-    sum_taps<kWide>(shape, input + done, positions, weights, output + done);
+  const int64_t inner = kInner > 0 ? kInner : shape.inner;
+  const int64_t taps = kTaps > 0 ? kTaps : shape.taps;
+  for (int64_t index = 0; index < shape.size; ++index, positions += taps, weights += taps, output += inner) {
+    if constexpr (kInner > 0) {
+      sum_taps<kInner>(input, inner, taps, positions, weights, output);
+    } else {
+      int64_t done = 0;
+      for (; done + kWide <= inner; done += kWide)
+        sum_taps<kWide>(input + done, inner, taps, positions, weights, output + done);
+      for (; done < inner; ++done) sum_taps<1>(input + done, inner, taps, positions, weights, output + done);
+    }
   }
-  for (; done + kColours <= shape.inner; done += kColours) {
-    sum_taps<kColours>(shape, input + done, positions, weights, output + done);
-  }
-  for (; done < shape.inner; ++done) sum_taps<1>(shape, input + done, positions, weights, output + done);
+}
+
+template <int kTaps, class T>
+auto plane_function(int64_t inner) {
+  if (inner == 1) return &resample_plane<1, kTaps, T>;
+  return inner == kColours ? &resample_plane<kColours, kTaps, T> : &resample_plane<0, kTaps, T>;
 }
 
 CropTap crop_tap(float start, float end, int64_t index, int64_t count, int64_t size, bool nearest) {
@@ -86,10 +99,10 @@ void resample(const ResampleShape& shape, const T* input, const int64_t* positio
     check(position >= 0 && position < shape.input_size, "position {} is out of range for size {}", position,
           shape.input_size);
   }
-  for (int64_t outer = 0; outer < shape.outer; ++outer, input += shape.input_size * shape.inner) {
-    for (int64_t index = 0; index < shape.size; ++index, output += shape.inner) {
-      resample_line(shape, input, positions + index * shape.taps, weights + index * shape.taps, output);
-    }
+  const auto plane = shape.taps == 2 ? plane_function<2, T>(shape.inner) : plane_function<0, T>(shape.inner);
+  for (int64_t outer = 0; outer < shape.outer; ++outer) {
+    plane(shape, input + outer * shape.input_size * shape.inner, positions, weights,
+          output + outer * shape.size * shape.inner);
   }
 }
 

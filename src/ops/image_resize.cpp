@@ -6,6 +6,7 @@
 
 #include "base/dispatch.h"
 #include "kernels/resample.h"
+#include "ops/batching.h"
 #include "ops/evaluated.h"
 #include "ops/image.h"
 #include "ops/vocabulary.h"
@@ -297,6 +298,21 @@ Expr resize_axis(Expr x, const Dims& axes, int index, const ops::Resizing& resiz
   return ops::where(ops::reshape(taps[2], along_axis), x, like(x, options.extrapolation));
 }
 
+/// An inner axis is the slowest to resample, so its turn comes when there are the fewest samples.
+Dims order_of_axes(Expr x, const Dims& axes, const ops::Resizing& resizing) {
+  const auto rank_of = [&](int64_t index) {
+    const Expr amount = ops::take(resizing.sizes ? resizing.sizes : resizing.scales, 0, index);
+    const int axis = x.axis(axes[index]);
+    const int64_t unchanged = resizing.sizes ? x.dims()[axis] : 1;
+    const bool grows = amount.is_constant() && unchanged != kUnknownDim &&
+                       amount.to_double() > static_cast<double>(unchanged);
+    return grows ? 2 * kMaxRank - axis : axis;
+  };
+  Dims order = Dims::iota(axes.size());
+  std::ranges::sort(order, {}, rank_of);
+  return order;
+}
+
 /// Rounds and clamps floats to fit an integer type.
 Expr to_integers(Expr x, DType dtype) {
   const int bits = static_cast<int>(8 * element_size(dtype)) - (is_signed_integer(dtype) ? 1 : 0);
@@ -308,8 +324,11 @@ Expr to_integers(Expr x, DType dtype) {
 
 }  // namespace
 
-const Primitive prim::kResample{
-    .name = "resample", .infer = infer_resample, .bind = bind_resample, .computes_in_f32 = true};
+const Primitive prim::kResample{.name = "resample",
+                                .infer = infer_resample,
+                                .bind = bind_resample,
+                                .computes_in_f32 = true,
+                                .batch = batch_leading_axes};
 
 Expr ops::resize(Expr x, const Dims& axes, const Resizing& resizing, const ResizeOptions& options) {
   check(resizing.sizes || resizing.scales, "a resize needs sizes or scales");
@@ -323,7 +342,9 @@ Expr ops::resize(Expr x, const Dims& axes, const Resizing& resizing, const Resiz
     check(is_float(dtype) || is_integer(dtype), "cannot interpolate elements of type {}", dtype);
     x = cast(x, is_integer(dtype) && element_size(dtype) >= 4 ? DType::Float64 : DType::Float32);
   }
-  for (int index = 0; index < axes.size(); ++index) x = resize_axis(x, axes, index, resizing, options);
+  for (const int64_t index : order_of_axes(x, axes, resizing)) {
+    x = resize_axis(x, axes, static_cast<int>(index), resizing, options);
+  }
   if (x.dtype() == dtype) return x;
   return is_integer(dtype) ? to_integers(x, dtype) : cast(x, dtype);
 }

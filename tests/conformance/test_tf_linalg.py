@@ -8,11 +8,15 @@ ALIGNMENTS = ["LEFT_LEFT", "LEFT_RIGHT", "RIGHT_LEFT", "RIGHT_RIGHT"]
 
 
 def batch(draw):
-    return draw.integers(draw.integer(0, 2), 1, 3)
+    return draw.integers(draw.integer(0, 2), 0 if draw.chance(0.2) else 1, 3)
 
 
 def matrices(draw):
     return draw.tensor([*batch(draw), *draw.integers(2, 1, 6)])
+
+
+def any_matrices(draw):
+    return draw.tensor([*batch(draw), *draw.integers(2, 0, 6)])
 
 
 def well_conditioned(draw, *, shuffled=True):
@@ -91,12 +95,12 @@ def aligned(arguments):
 
 
 def write_diagonal(draw):
-    x = matrices(draw)
+    x = any_matrices(draw)
     return dict(input=x, diagonal=draw.tensor([*x.shape[:-2], min(x.shape[-2:])]))
 
 
 def band_part(draw):
-    x = matrices(draw)
+    x = any_matrices(draw)
     lower, upper = (draw.index(draw.integer(-1, size)) for size in x.shape[-2:])
     return dict(input=x, num_lower=lower, num_upper=upper)
 
@@ -111,12 +115,18 @@ DECOMPOSABLE = WIDE_FLOATS + COMPLEX
 ROWS = [
     Row("Cholesky", positive_definite),
     Row("Lu", lambda draw: dict(square(draw), output_idx_type=draw.index_type)),
-    Row("Qr", lambda draw: dict(input=matrices(draw), full_matrices=draw.chance()), slack=10),
-    Row("Svd", lambda draw: dict(input=matrices(draw)), DECOMPOSABLE, slack=30, observe=magnitudes),
-    Row("Svd", lambda draw: dict(input=matrices(draw), full_matrices=True), ["float64"], label="full"),
+    Row("Qr", lambda draw: dict(input=any_matrices(draw), full_matrices=draw.chance()), slack=10),
+    Row("Svd", lambda draw: dict(input=any_matrices(draw)), DECOMPOSABLE, slack=30, observe=magnitudes),
     Row(
         "Svd",
-        lambda draw: dict(input=matrices(draw), compute_uv=False),
+        lambda draw: dict(input=any_matrices(draw), full_matrices=True),
+        WIDE_FLOATS,
+        slack=30,
+        label="full",
+    ),
+    Row(
+        "Svd",
+        lambda draw: dict(input=any_matrices(draw), compute_uv=False),
         observe=lambda all: all[:1],
         label="values",
     ),

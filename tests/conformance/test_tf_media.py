@@ -45,7 +45,7 @@ def mfcc(draw):
 
 
 def images(draw, channels=None, low=-4, high=4):
-    shape = [draw.integer(1, 2), *draw.integers(2, 1, 14), channels or draw.choice([1, 3, 20])]
+    shape = [draw.choice([0, 1, 1, 2, 2, 3]), *draw.integers(2, 1, 14), channels or draw.choice([1, 3, 20])]
     return draw.tensor(shape, None, low, high)
 
 
