@@ -1,5 +1,6 @@
 #pragma once
 
+#include "weir/convert.h"
 #include "weir/error.h"
 #include "weir/inspect.h"
 #include "weir/model.h"

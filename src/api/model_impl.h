@@ -48,6 +48,13 @@ class Model::Impl {
   Tensors order_inputs(const TensorMap& inputs) const;
   TensorMap name_outputs(Tensors outputs) const;
 
+  /// From the inputs and the state, to the outputs and the next state.
+  const Tracer& tracer() const { return step_->tracer(); }
+  /// Whether that step is the file's own.
+  bool runs_file_step() const { return !low_latency_; }
+  /// Null if the variable starts with no value.
+  Tensor initial_value(const Variable& variable) const;
+
   /// Tells this model from others, for snapshots: the checksums of its graph's file and of its weights.
   uint64_t fingerprint();
 
@@ -65,7 +72,6 @@ class Model::Impl {
 
  private:
   void run_initializer(const Initializer& initializer);
-  Tensor initial_value(const Variable& variable) const;
   /// Lets the interface take chunks, and adds the variables that this needs.
   void adopt_low_latency();
   /// The step as the file has it: from the inputs and the state, to the outputs and the next state.
