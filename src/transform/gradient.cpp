@@ -7,7 +7,6 @@
 #include "ops/control.h"
 #include "ops/primitive.h"
 #include "ops/recurrent.h"
-#include "ops/replay.h"
 #include "ops/scan.h"
 #include "transform/pullback.h"
 #include "transform/rewrite.h"
@@ -51,7 +50,7 @@ Pullback::Pullback(Builder& builder, const Graph& graph, const Exprs& inputs, co
     } else if (is_active && node->primitive == &prim::kWhile) {
       values_[node->id()] = while_with_tape(*node, operands);
     } else {
-      values_[node->id()] = replay_node(builder, *node, operands);
+      values_[node->id()] = builder.replay(*node, operands);
     }
   }
 }
