@@ -6,7 +6,7 @@ find_package(nanobind CONFIG REQUIRED)
 file(GLOB sources CONFIGURE_DEPENDS native/*.cpp)
 nanobind_add_module(weir_python NB_SUPPRESS_WARNINGS NOSTRIP ${sources})
 target_include_directories(weir_python PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
-target_link_libraries(weir_python PRIVATE weir_api Python::NumPy)
+target_link_libraries(weir_python PRIVATE weir_train Python::NumPy)
 target_compile_definitions(weir_python PRIVATE WEIR_VERSION="${PROJECT_VERSION}")
 # The module holds its own copy of the engine, which must not meet that of a libweir in the same process.
 target_link_options(weir_python PRIVATE LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/native/exports.map)

@@ -98,8 +98,20 @@ class WEIR_API Model {
                                               std::span<const Tensor> inputs,
                                               std::span<Tensor> outputs) const;
 
+  /// Copies of the float variables that no step writes, and of the float constants with at least one axis.
+  TensorMap weights() const;
+  /// The weights that training changes by default: the variables, or the constants if there is no variable.
+  std::vector<std::string> trainable() const;
+  /// A model in which these weights have other values, of the same types and shapes.
+  Model with_weights(const TensorMap& values) const;
+
+  /// A model that also takes a gradient "d/<name>" for each of `of`, outputs or next values of the state, and
+  /// also gives one for each of `wrt`: inputs, present values of the state, or weights.
+  Model gradient(const std::vector<std::string>& of, const std::vector<std::string>& wrt) const;
+
   class Impl;
   explicit Model(std::shared_ptr<Impl> impl) : impl_(std::move(impl)) {}
+  const std::shared_ptr<Impl>& impl() const { return impl_; }
 
  private:
   friend class Stream;

@@ -5,3 +5,4 @@
 #include "weir/inspect.h"
 #include "weir/model.h"
 #include "weir/tensor.h"
+#include "weir/train.h"

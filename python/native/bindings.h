@@ -13,5 +13,6 @@ auto without_gil(const Work& work) {
 // Each adds one part of weir._native. The package wraps them in documented classes.
 void bind_loading(nanobind::module_& module);
 void bind_streams(nanobind::module_& module);
+void bind_training(nanobind::module_& module);
 
 }  // namespace weir::python

@@ -24,4 +24,5 @@ NB_MODULE(_native, module) {
   module.attr("__version__") = WEIR_VERSION;
   weir::python::bind_loading(module);
   weir::python::bind_streams(module);
+  weir::python::bind_training(module);
 }

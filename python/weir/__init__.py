@@ -5,6 +5,7 @@ stream = model.stream()
 outputs = stream.step({"input": frame, "sr": 16000})
 """
 
+from weir import train
 from weir._error import Error, ErrorCode
 from weir._inspect import Signature, Summary, inspect
 from weir._model import Model, Stacked, State, Stream, load
@@ -26,4 +27,5 @@ __all__ = [
     "load",
     "rewrite_names",
     "supported_ops",
+    "train",
 ]

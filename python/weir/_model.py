@@ -47,7 +47,14 @@ def load(
     options = make_options(
         signature, tags, inputs, outputs, state, init, threads, disabled_rewrites, half_weights, low_latency
     )
-    return Model(path, options, os.urandom(16))
+    return _load(path, options, os.urandom(16))
+
+
+def _load(path: Path, options: Options, identity: bytes) -> "Model":
+    model = Model(_native.load(path, options.to_native()))
+    model._recipe = (os.path.abspath(path), options, identity)
+    _live_models[identity] = model
+    return model
 
 
 class Stacked(Outputs):
@@ -63,15 +70,14 @@ class Model:
     It pickles as its absolute path and options, so the file must be there wherever it is unpickled.
     """
 
-    def __init__(self, path: Path, options: Options, identity: bytes) -> None:
-        self._native = _native.load(path, options.to_native())
-        self._recipe = (os.path.abspath(path), options, identity)
+    def __init__(self, native: _native.Model) -> None:
+        self._native = native
+        self._recipe: tuple[str, Options, bytes] | None = None
         #: What each step is fed. State pairs are not among them.
         self.inputs: tuple[Port, ...] = ports(self._native.inputs())
         self.outputs: tuple[Port, ...] = ports(self._native.outputs())
         #: The variables that each stream has its own copy of.
         self.state: tuple[Port, ...] = ports(self._native.state())
-        _live_models[identity] = self
 
     def stream(self) -> "Stream":
         """A new stream in the initial state."""
@@ -98,7 +104,33 @@ class Model:
         stacked.errors = errors
         return stacked
 
+    @property
+    def weights(self) -> Outputs:
+        """Copies of the float variables that no step writes, and of the float constants that have an axis."""
+        return _native.weights(self._native)
+
+    @property
+    def trainable(self) -> list[str]:
+        """The weights that training changes by default: the variables, or the constants if there is none."""
+        return _native.trainable(self._native)
+
+    def with_weights(self, values: Inputs) -> "Model":
+        """A model in which these weights have other values, of the same types and shapes."""
+        return Model(_native.with_weights(self._native, dict(values)))
+
+    def gradient(self, of: str | Iterable[str], wrt: str | Iterable[str]) -> "Model":
+        """A model that also takes a gradient "d/<name>" for each of `of`, and gives one for each of `wrt`.
+
+        Args:
+            of: Outputs, or variables for their next values.
+            wrt: Inputs, weights, or variables for their present values.
+        """
+        results, arguments = ([names] if isinstance(names, str) else list(names) for names in (of, wrt))
+        return Model(_native.gradient(self._native, results, arguments))
+
     def __reduce__(self) -> tuple[Any, ...]:
+        if self._recipe is None:
+            raise TypeError("a model pickles as the path of its file: save this one, and load that")
         return _find_or_load, (*self._recipe, self.stream().snapshot())
 
     def __repr__(self) -> str:
@@ -113,7 +145,7 @@ _live_models: "weakref.WeakValueDictionary[bytes, Model]" = weakref.WeakValueDic
 def _find_or_load(path: str, options: Options, identity: bytes, snapshot: bytes) -> Model:
     if (model := _live_models.get(identity)) is not None:
         return model
-    model = Model(path, options, identity)
+    model = _load(path, options, identity)
     try:
         model.stream().restore(snapshot)  # A snapshot names its model.
     except Error as error:

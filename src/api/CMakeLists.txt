@@ -1,6 +1,6 @@
 weir_layer(api USES runtime onnx openvino tensorflow)
 
-add_library(weir SHARED $<TARGET_OBJECTS:weir_api> $<TARGET_OBJECTS:weir_base>)
+add_library(weir SHARED $<TARGET_OBJECTS:weir_train> $<TARGET_OBJECTS:weir_api> $<TARGET_OBJECTS:weir_base>)
 add_library(weir::weir ALIAS weir)
 target_link_libraries(weir PRIVATE weir_api)
 target_include_directories(weir PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>

@@ -66,7 +66,7 @@ Model::Impl::Impl(Interface chosen, const LoadOptions& options)
       compiler(make_compiler(options)),
       file_variables_(interface.state_variables),
       file_step_(
-          [this](Builder& builder, const Exprs& arguments) { return trace_step(builder, arguments); }) {
+          [this](Builder& builder, const Exprs& arguments) { return trace_step(builder, arguments, {}); }) {
   interface.needs.require_support();
   for (const Initializer& initializer : interface.file->initializers) run_initializer(initializer);
   for (const std::string& name : options.init) run_initializer(initializer_named(*interface.file, name));
@@ -79,9 +79,45 @@ Model::Impl::Impl(Interface chosen, const LoadOptions& options)
     has_open_pairs_ |= !port.shape.is_static() && !input_ports.empty();
   }
   for (const Variable* variable : interface.state_variables) start.state.push_back(initial_value(*variable));
-  step_ = std::make_unique<Function>(low_latency_ ? low_latency_->tracer() : file_step_, compiler,
-                                     Function::Options{.state_count = static_cast<int>(start.state.size()),
-                                                       .needs_static_shapes = options.low_latency});
+  needs_static_shapes_ = options.low_latency;
+  weighted_step = [this](Builder& builder, const Exprs& arguments, const Substitutes& substitutes) {
+    if (!low_latency_) return trace_step(builder, arguments, substitutes);
+    if (!substitutes.empty()) unsupported("changing the weights of a low-latency model");
+    return low_latency_->tracer()(builder, arguments);
+  };
+  make_step(std::move(start));
+}
+
+Model::Impl::Impl(std::shared_ptr<Impl> base, Derivation derivation)
+    : interface(base->interface),
+      input_ports(ports_of(derivation.inputs)),
+      output_ports(ports_of(derivation.outputs)),
+      state_ports(base->state_ports),
+      compiler(
+          std::make_shared<Compiler>(base->compiler->workers->count(), base->compiler->disabled_rewrites)),
+      weighted_step(derivation.step),
+      base_(std::move(base)),
+      derivation_(std::move(derivation)),
+      needs_static_shapes_(base_->needs_static_shapes_ || derivation_.is_differentiated),
+      has_open_pairs_(base_->has_open_pairs_) {
+  compiler->has_half_weights = base_->compiler->has_half_weights && !derivation_.is_differentiated;
+  interface.inputs = derivation_.inputs;
+  interface.outputs = derivation_.outputs;
+  Start start = *base_->start_;
+  for (const auto& variable : derivation_.variables) {
+    interface.state_variables.push_back(variable.get());
+    start.state.push_back(variable->initial);
+  }
+  all_state_ports = interface.state_ports(true);
+  make_step(std::move(start));
+}
+
+void Model::Impl::make_step(Start start) {
+  step_ = std::make_unique<Function>(
+      [this](Builder& builder, const Exprs& arguments) { return weighted_step(builder, arguments, {}); },
+      compiler,
+      Function::Options{.state_count = static_cast<int>(start.state.size()),
+                        .needs_static_shapes = needs_static_shapes_});
   stacked_plans = std::make_unique<StackedPlans>(*step_);
   start_ = std::make_shared<Start>(std::move(start));
   for (size_t i = 0; i < all_state_ports.size(); ++i) state_by_name.push_back(i);
@@ -89,7 +125,8 @@ Model::Impl::Impl(Interface chosen, const LoadOptions& options)
 }
 
 void Model::Impl::adopt_low_latency() {
-  low_latency_.emplace(LowLatency::Step{file_step_, input_ports, all_state_ports, output_ports.size()}, interface.pairs.size());
+  low_latency_.emplace(LowLatency::Step{file_step_, input_ports, all_state_ports, output_ports.size()},
+                       interface.pairs.size());
 
   const auto open_axis = [](Endpoint& endpoint, std::optional<int> axis) {
     if (!axis || *axis >= endpoint.port.shape.rank()) return;
@@ -137,16 +174,25 @@ void Model::Impl::run_initializer(const Initializer& initializer) {
   for (size_t i = 0; i < values.size(); ++i) assigned_[needs.variables[i].get()] = values[i];
 }
 
-Exprs Model::Impl::trace_step(Builder& builder, const Exprs& arguments) const {
+Exprs Model::Impl::trace_step(Builder& builder, const Exprs& arguments, const Substitutes& substitutes) {
   const size_t fed = interface.inputs.size() + interface.pairs.size();
   Lowering lowering(interface.source, builder);
   size_t next = fed;
   for (const Variable* variable : file_variables_) lowering.declare(*variable, arguments[next++]);
-  std::vector<std::pair<const Variable*, Expr>> weights;
+  std::map<const Variable*, Expr> weights;
+  for (const auto& [name, value] : substitutes) {
+    const Weight& replaced = weight(name);
+    if (replaced.node != nullptr) {
+      lowering.substitute(*replaced.node, value);
+    } else {
+      weights[replaced.variable] = value;
+    }
+  }
   for (const auto& variable : interface.needs.variables) {
     if (interface.needs.written.contains(variable.get())) continue;
-    weights.emplace_back(variable.get(), constant_or_null(builder, initial_value(*variable)));
-    lowering.declare(*variable, weights.back().second);
+    Expr& value = weights[variable.get()];
+    if (!value) value = constant_or_null(builder, initial_value(*variable));
+    lowering.declare(*variable, value);
   }
 
   Exprs results = lowering.lower(*interface.step, arguments.sub(0, fed));
@@ -172,6 +218,16 @@ Exprs Model::Impl::trace_step(Builder& builder, const Exprs& arguments) const {
 }
 
 std::vector<Dims> Model::Impl::solve_pair_shapes(std::span<const Tensor> inputs) const {
+  if (base_) {
+    const auto& pick = derivation_.base_inputs;
+    const Tensors own =
+        pick ? pick(inputs) : Tensors(inputs.begin(), inputs.begin() + std::ssize(base_->input_ports));
+    const std::shared_ptr<const Start> start = base_->start_for(own);
+    std::vector<Dims> shapes;
+    for (const Tensor& pair : std::span(start->state).first(interface.pairs.size()))
+      shapes.push_back(pair.shape());
+    return shapes;
+  }
   std::map<std::string, int64_t> named_sizes;
   std::vector<ValueType> types;
   for (size_t i = 0; i < inputs.size(); ++i) {
@@ -293,6 +349,11 @@ uint64_t Model::Impl::fingerprint() {
     const auto add = [&](const Tensor& value) {
       if (is_float(value.dtype())) weights += crc32c({value.dense().data<char>(), value.byte_size()});
     };
+    if (base_) {
+      for (const auto& [name, value] : derivation_.weights) add(value);
+      fingerprint_ = base_->fingerprint() + weights;
+      return;
+    }
     for (const auto& [variable, value] : assigned_) add(value);
     for (const Node* node : interface.file->graph->nodes()) {
       for (const auto& [name, value] : node->attributes) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <map>
 #include <memory>
 #include <mutex>
@@ -25,10 +26,44 @@ struct Start {
   bool suits(std::span<const Tensor> inputs) const;
 };
 
+/// Whether an input of this rank has a first axis, of steps or streams, beyond those that `port` declares.
+inline bool has_rows(const Port& port, int rank) {
+  return rank > 0 && (!port.shape.has_rank() || rank != port.shape.rank());
+}
+
+/// A variable that no step writes, or else a constant node.
+struct Weight {
+  std::string name;
+  Tensor value;
+  const Variable* variable = nullptr;
+  const Node* node = nullptr;
+};
+
+/// By name, what stands for some of a model's weights in one trace.
+using Substitutes = std::map<std::string, Expr>;
+/// Traces a step: from the inputs and the state, to the outputs and the next state.
+using WeightedStep = std::function<Exprs(Builder&, const Exprs& arguments, const Substitutes&)>;
+
+/// A model whose step is made from another's. Its state is the other's, then `variables`.
+struct Derivation {
+  /// Only their ports and names count.
+  std::vector<Endpoint> inputs;
+  std::vector<Endpoint> outputs;
+  WeightedStep step;
+  /// All hidden.
+  std::vector<std::shared_ptr<Variable>> variables;
+  /// The weights to which `step` gives other values.
+  TensorMap weights;
+  /// The inputs that the other model's first step gets, if they are not simply the first of these.
+  std::function<Tensors(std::span<const Tensor>)> base_inputs;
+  bool is_differentiated = false;
+};
+
 /// A stream's state is a row of tensors: the pairs, then `Interface::state_variables`.
 class Model::Impl {
  public:
   Impl(Interface chosen, const LoadOptions& options);
+  Impl(std::shared_ptr<Impl> base, Derivation derivation);
 
   /// Where a pair's shape is not declared in full, its free dimensions are empty.
   const std::shared_ptr<const Start>& start() const { return start_; }
@@ -58,6 +93,10 @@ class Model::Impl {
   /// Tells this model from others, for snapshots: the checksums of its graph's file and of its weights.
   uint64_t fingerprint();
 
+  const std::vector<Weight>& weights();
+  /// Throws if there is none.
+  const Weight& weight(std::string_view name);
+
   // None of these changes after construction.
   Interface interface;
   std::vector<Port> input_ports;
@@ -69,14 +108,24 @@ class Model::Impl {
   std::vector<size_t> state_by_name;
   const std::shared_ptr<Compiler> compiler;
   std::unique_ptr<StackedPlans> stacked_plans;
+  WeightedStep weighted_step;
 
  private:
+  /// The last part of either constructor.
+  void make_step(Start start);
   void run_initializer(const Initializer& initializer);
   /// Lets the interface take chunks, and adds the variables that this needs.
   void adopt_low_latency();
   /// The step as the file has it: from the inputs and the state, to the outputs and the next state.
-  Exprs trace_step(Builder& builder, const Exprs& arguments) const;
+  Exprs trace_step(Builder& builder, const Exprs& arguments, const Substitutes& substitutes);
   std::vector<Dims> solve_pair_shapes(std::span<const Tensor> inputs) const;
+
+  /// Null for a model that was loaded.
+  std::shared_ptr<Impl> base_;
+  Derivation derivation_;
+  bool needs_static_shapes_ = false;
+  std::once_flag has_weights_;
+  std::vector<Weight> weights_;
 
   /// What initializers have assigned.
   std::map<const Variable*, Tensor> assigned_;

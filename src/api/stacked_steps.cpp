@@ -33,8 +33,7 @@ class StackedInputs {
     for (size_t i = 0; i < inputs.size(); ++i) {
       const Port& port = model.input_ports[i];
       const Tensor& input = inputs[i];
-      is_stacked_.push_back(input.rank() > 0 &&
-                            (!port.shape.has_rank() || input.rank() != port.shape.rank()));
+      is_stacked_.push_back(has_rows(port, input.rank()));
       if (!is_stacked_.back()) continue;
       check(!rows_ || input.shape()[0] == *rows_, "input '{}' has {} rows, but another has {}", port.name,
             input.shape()[0], rows_.value_or(0));

@@ -3,8 +3,8 @@
 
 #include "base/check.h"
 #include "base/file.h"
+#include "base/progress_bar.h"
 #include "cli/commands.h"
-#include "cli/progress_bar.h"
 #include "cli/sinks.h"
 #include "cli/usage.h"
 #include "cli/values.h"

@@ -115,7 +115,7 @@ std::shared_ptr<const Specialization> Function::compile(const Tensors& arguments
     if (i >= input_count || !is_small_integer) unfit |= bit_of(i);
     made->is_exact &= key[i].shape.is_static() || !arguments[i];
   }
-  const uint64_t specializable = options_.needs_static_shapes ? 0 : ~unfit;
+  const uint64_t specializable = options_.ignores_wishes ? 0 : ~unfit;
 
   std::shared_ptr<Graph> graph;
   while (!graph) {

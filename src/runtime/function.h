@@ -38,6 +38,8 @@ class Function {
     int state_count = 0;
     /// The tracer may ask for any dimension or value.
     bool needs_static_shapes = false;
+    /// Only the values that the tracer cannot do without are specialised on.
+    bool ignores_wishes = false;
   };
 
   Function(Tracer tracer, std::shared_ptr<Compiler> compiler, Options options)

@@ -153,8 +153,8 @@ GeneralCall deferred_call(const Node& node, Slots slots, const std::shared_ptr<C
       arguments.push_back(slot.is_constant ? builder.constant(slot.form) : *next++);
     return tracer(builder, arguments);
   };
-  const auto function =
-      std::make_shared<Function>(trace, compiler, Function::Options{.needs_static_shapes = true});
+  const auto function = std::make_shared<Function>(
+      trace, compiler, Function::Options{.needs_static_shapes = true, .ignores_wishes = true});
   const auto run = [function, slots = std::move(slots)](Frame& frame, const Buffers& buffers) {
     Tensors inputs;
     for (int i = 0; i < std::ssize(slots.inputs); ++i) {

@@ -101,6 +101,7 @@ Exprs Lowering::lower(const Schedule& schedule, const Exprs& arguments) {
 }
 
 Exprs Lowering::lower_node(const Node& node, const Op& op, Exprs inputs) {
+  if (const auto given = substitutes_.find(&node); given != substitutes_.end()) return given->second;
   if (++lowered_nodes_ > kMaxLoweredNodes) {
     fail(ErrorCode::ResourceExhausted, "the model has more than {} nodes once its calls are inlined",
          kMaxLoweredNodes);

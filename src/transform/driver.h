@@ -15,6 +15,8 @@ class Lowering {
 
   /// Gives a variable its cell, before any node that uses it is lowered. `value` may be null.
   void declare(const Variable& variable, Expr value);
+  /// Uses `value` for the only output of a node, wherever that is lowered.
+  void substitute(const Node& node, Expr value) { substitutes_[&node] = value; }
   /// Returns the region's outputs, with references read.
   Exprs lower(const Schedule& schedule, const Exprs& arguments);
   /// What the variable holds now, or null.
@@ -38,6 +40,7 @@ class Lowering {
   Builder& builder_;
   std::map<const Variable*, Cell> cells_;
   std::map<int64_t, const Variable*> variable_in_cell_;
+  std::map<const Node*, Expr> substitutes_;
   int depth_ = 0;
   int64_t lowered_nodes_ = 0;
 };

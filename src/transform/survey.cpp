@@ -81,8 +81,12 @@ class Surveyor {
         survey_.unsupported.emplace(format("{} with attribute '{}'", node.op, name), node.name);
       }
       if (value.kind() != Attribute::Kind::Tensor) continue;
-      survey_.constant_elements += value.as<Tensor>().size();
-      survey_.constant_bytes += static_cast<int64_t>(value.as<Tensor>().byte_size());
+      const auto tensor = value.as<Tensor>();
+      const bool is_constant = name == "value" && node.input_count() == 0 && node.output_count() == 1;
+      if (is_constant && is_float(tensor.dtype()) && tensor.rank() > 0)
+        survey_.constant_weights.emplace_back(&node, tensor);
+      survey_.constant_elements += tensor.size();
+      survey_.constant_bytes += static_cast<int64_t>(tensor.byte_size());
     }
   }
 

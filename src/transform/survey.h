@@ -21,6 +21,8 @@ struct Survey {
   std::vector<std::shared_ptr<Variable>> variables;
   /// Those that some path may write. The others are weights.
   std::set<const Variable*> written;
+  /// The nodes that are nothing but a float tensor with at least one axis, each with that tensor.
+  std::vector<std::pair<const Node*, Tensor>> constant_weights;
   /// The tensors in attributes.
   int64_t constant_elements = 0;
   int64_t constant_bytes = 0;

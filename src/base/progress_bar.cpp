@@ -1,17 +1,17 @@
-#include "cli/progress_bar.h"
+#include "base/progress_bar.h"
 
 #include <unistd.h>
 
 #include <algorithm>
 #include <cmath>
-#include <iostream>
+#include <cstdio>
 
 #include "base/text.h"
 
-namespace weir::cli {
+namespace weir {
 namespace {
 
-constexpr std::string_view kEraseLine = "\r\x1b[K";
+constexpr const char* kEraseLine = "\r\x1b[K";
 constexpr std::chrono::milliseconds kInterval(200);
 constexpr int kWidth = 40;
 
@@ -20,7 +20,7 @@ constexpr int kWidth = 40;
 ProgressBar::ProgressBar() : is_terminal_(isatty(STDERR_FILENO) != 0) {}
 
 ProgressBar::~ProgressBar() {
-  if (is_shown_) std::cerr << kEraseLine;
+  if (is_shown_) std::fputs(kEraseLine, stderr);
 }
 
 void ProgressBar::update(double fraction) {
@@ -32,8 +32,10 @@ void ProgressBar::update(double fraction) {
   std::string bar(std::lround(fraction * kWidth), '#');
   bar.resize(kWidth, ' ');
   const double seconds_left = std::chrono::duration<double>(now - start_).count() * (1 - fraction) / fraction;
-  std::cerr << format("{}[{}] {}%, {} s left", kEraseLine, bar, std::lround(fraction * 100),
-                      std::lround(seconds_left));
+  std::fputs(
+      format("{}[{}] {}%, {} s left", kEraseLine, bar, std::lround(fraction * 100), std::lround(seconds_left))
+          .c_str(),
+      stderr);
 }
 
-}  // namespace weir::cli
+}  // namespace weir

@@ -2,7 +2,7 @@
 
 #include <chrono>
 
-namespace weir::cli {
+namespace weir {
 
 /// Shows on standard error, if that is a terminal, once the work has taken long enough to wonder.
 class ProgressBar {
@@ -24,4 +24,4 @@ class ProgressBar {
   Clock::time_point drawn_ = start_;
 };
 
-}  // namespace weir::cli
+}  // namespace weir
