@@ -62,7 +62,7 @@ def test_wrong_names_are_refused(linear):
 
 @pytest.mark.parametrize("kind", OPTIMIZERS)
 def test_each_optimizer_learns(linear, kind):
-    rate = train.polynomial_rate({"adadelta": 30, "adagrad": 0.5}.get(kind, 0.05), 1, 400)
+    rate = train.polynomial_rate({"adadelta": 30, "adagrad": 0.5}.get(kind, 0.1), 1, 400)
     trainer = Trainer(linear, optimizer=Optimizer(kind, rate))
     history = trainer.fit([BATCH], epochs=400)
     assert history.losses[-1] < history.losses[0] / 1000 and trainer.updates == 400
