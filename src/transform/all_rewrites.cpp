@@ -32,6 +32,7 @@ const std::vector<Rewrite>& all_rewrites() {
       {"put_weights_on_the_right", Stage::Simplify, rewrites::put_weights_on_the_right},
       {"one_hot_product_as_gather", Stage::Simplify, rewrites::one_hot_product_as_gather},
       {"count_loop", Stage::Simplify, rewrites::count_loop},
+      {"sum_of_products", Stage::Simplify, rewrites::sum_of_products},
       {"lift_from_loop", Stage::Recognize, rewrites::lift_from_loop},
       {"loop_as_recurrence", Stage::Recognize, rewrites::loop_as_recurrence},
       {"recognize_clamp", Stage::Recognize, rewrites::recognize_clamp, false, kReadsFormulas},

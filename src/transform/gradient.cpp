@@ -20,11 +20,13 @@ Exprs spell_out_recurrence(Expr root) {
   return root.is(prim::kRecurrence) ? ops::recurrence_as_loop(root.inputs(), root.attributes()) : Exprs{};
 }
 
-/// A recurrent layer is differentiated as the loop that it stands for. Loops that count need no lists.
+/// A recurrent layer is differentiated as the loop that it stands for. Loops that count need no lists, and
+/// lifting makes what they index into sequences, whose gradients take a row each trip rather than all rows.
 constexpr auto kPreparations = std::to_array<Rewrite>({
     {"spell_out_recurrence", Stage::Simplify, spell_out_recurrence},
     {"simplify_again", Stage::Simplify, rewrites::simplify_again},
     {"count_loop", Stage::Simplify, rewrites::count_loop},
+    {"lift_from_loop", Stage::Simplify, rewrites::lift_from_loop},
 });
 
 }  // namespace

@@ -180,7 +180,7 @@ TEST(Gradient, OfProductsConvolutionsAndPools) {
     expect_gradients({{2, 5, 4, 4}, {3, 2, 2, 6}},
                      [&](const Exprs& in) { return conv(in[0], in[1], window, 2); });
     expect_gradients({{1, 5, 4, 2}}, [&](const Exprs& in) {
-      return Exprs{square(max_pool(in[0], {3, 2}, window)),
+      return Exprs{square(max_pool(in[0], {3, 2}, window)), square(max_pool(in[0], {2, 2}, {{2, 2}})),
                    square(average_pool(in[0], {3, 2}, window, false)),
                    square(average_pool(in[0], {3, 2}, window, true, PoolRounding::CeilInside))};
     });

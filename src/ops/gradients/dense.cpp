@@ -1,3 +1,6 @@
+#include <algorithm>
+
+#include "base/layout.h"
 #include "kernels/fourier/fourier.h"
 #include "ops/convolution.h"
 #include "ops/gradients/rules.h"
@@ -86,6 +89,34 @@ Expr swap_channels(Expr weights, int64_t groups) {
   return ops::merge_axes(ops::transpose(ops::reshape(weights, shape), order), rank - 1, rank + 1);
 }
 
+/// The gradient of a maximum over windows that lie side by side from the image's corner. Each window's goes
+/// to the first of its taps that equals the result, with no index in between.
+Expr spread_over_tiles(Expr x, Expr y, Expr gradient, const Dims& kernel) {
+  const int spatial = kernel.size();
+  const Dims places = spatial_dims(y);
+  Exprs shares;
+  for_each_index(kernel, [&](const Dims& tap) {
+    Expr taken = x;
+    for (int axis = 0; axis < spatial; ++axis)
+      taken = ops::slice(taken, axis + 1, tap[axis], places[axis] * kernel[axis], kernel[axis]);
+    const Expr is_hit = ops::equal(taken, y);
+    shares.push_back(ops::where(is_hit, gradient, like(x, 0)));
+    gradient = ops::where(is_hit, like(x, 0), gradient);
+  });
+  Dims rest = Dims::filled(x.rank(), 0);
+  for (int axis = spatial; axis > 0; --axis) {
+    const auto taps = static_cast<size_t>(kernel[axis - 1]);
+    Exprs joined;
+    for (size_t first = 0; first < shares.size(); first += taps) {
+      joined.push_back(
+          ops::merge_axes(ops::stack(shares.sub(first, first + taps), axis + 1), axis, axis + 2));
+    }
+    shares = joined;
+    rest[axis] = x.dim(axis) - shares[0].dim(axis);
+  }
+  return ops::pad(shares[0], Dims::filled(x.rank(), 0), rest);
+}
+
 /// `x` cut or padded with zeros along its last axis.
 Expr fit_last_axis(Expr x, Expr size) {
   const Expr none = x.builder().ints(Dims::filled(x.rank() - 1, 0));
@@ -141,6 +172,15 @@ Exprs conv(const Backward& op) {
 
 Exprs max_pool(const Backward& op) {
   const Expr x = op.input(0);
+  constexpr int64_t kMaxTileTaps = 16;
+  const auto kernel = op.attributes().get<Dims>("kernel");
+  const Window window =
+      fitted(op.attributes().object<Window>("window"), spatial_dims(x), kernel, spatial_dims(op.output()));
+  const bool is_tiled = window.strides == kernel && window.dilations.product() == 1 &&
+                        std::ranges::max(window.before) == 0 && std::ranges::min(window.before) == 0 &&
+                        std::ranges::max(window.after) <= 0;
+  if (is_tiled && kernel.product() <= kMaxTileTaps)
+    return spread_over_tiles(x, op.output(), op.gradient(), kernel);
   const auto flat = [](Expr image) { return ops::merge_axes(image, 1, image.rank() - 1); };
   const Expr positions = op.builder().apply(prim::kMaxPoolPositions, {x}, op.attributes());
   const Expr totals =

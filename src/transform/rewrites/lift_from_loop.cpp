@@ -6,7 +6,9 @@
 #include "ops/control.h"
 #include "ops/movement.h"
 #include "ops/primitive.h"
+#include "ops/products.h"
 #include "ops/recurrent.h"
+#include "ops/reduction.h"
 #include "ops/scan.h"
 #include "transform/batch.h"
 #include "transform/rewrites/loops.h"
@@ -186,6 +188,20 @@ Exprs lift_from_loop(Expr root) {
   if (!root.is(prim::kScan) || root.attributes().has("has_effects")) return {};
   const ScanParts scan(root.node());
   return scan.is_lifted || scan.carried > kMaxCarried ? Exprs{} : Lifter(root).rewrite();
+}
+
+Exprs sum_of_products(Expr root) {
+  if (!root.is(prim::kReduce) || root.attributes().get<Dims>("axes") != Dims{0}) return {};
+  if (root.attributes().object<Reduction>("reduction") != Reduction::Sum) return {};
+  const Expr terms = root.input(0);
+  if (!terms.is(prim::kMatMul) || !terms.has_one_use() || terms.rank() != 3 ||
+      terms.attributes().has("epilogue"))
+    return {};
+  const Expr a = terms.input(0);
+  const Expr b = terms.input(1);
+  if (a.rank() != 3 || b.rank() != 3 || a.dim(0) != b.dim(0)) return {};
+  const Expr left = ops::matrix_transpose(ops::merge_axes(ops::matrix_transpose(a), 0, 2));
+  return ops::reshape(ops::matmul(left, ops::merge_axes(b, 0, 2)), root.static_dims());
 }
 
 Exprs loop_as_recurrence(Expr root) {

@@ -12,6 +12,9 @@ Exprs count_loop(Expr root);
 /// is done once, for all trips together.
 Exprs lift_from_loop(Expr root);
 
+/// The sum of a batch of matrix products, as lifting leaves a weight's gradient, is one longer product.
+Exprs sum_of_products(Expr root);
+
 /// A `Scan` of nothing but one step of a recurrent layer becomes that layer.
 Exprs loop_as_recurrence(Expr root);
 
