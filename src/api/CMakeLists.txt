@@ -1,5 +1,10 @@
 weir_layer(api USES runtime onnx openvino tensorflow)
 
+# Of the code for users' graphs, only an eager op's path is hot.
+file(GLOB cold CONFIGURE_DEPENDS graphs/*.cpp)
+list(FILTER cold EXCLUDE REGEX "/(eager|recording|runner).cpp$")
+set_source_files_properties(${cold} PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O1>)
+
 add_library(weir SHARED $<TARGET_OBJECTS:weir_train> $<TARGET_OBJECTS:weir_api> $<TARGET_OBJECTS:weir_base>)
 add_library(weir::weir ALIAS weir)
 target_link_libraries(weir PRIVATE weir_api)

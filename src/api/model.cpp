@@ -5,6 +5,7 @@
 #include "api/formats.h"
 #include "api/model_impl.h"
 #include "base/check.h"
+#include "formats/edited_file.h"
 #include "kernels/checksum.h"
 #include "transform/driver.h"
 #include "transform/rewrite.h"
@@ -68,6 +69,7 @@ Model::Impl::Impl(Interface chosen, const LoadOptions& options)
       file_step_(
           [this](Builder& builder, const Exprs& arguments) { return trace_step(builder, arguments, {}); }) {
   interface.needs.require_support();
+  if (const auto* edited = dynamic_cast<const EditedFile*>(interface.file.get())) assigned_ = edited->values;
   for (const Initializer& initializer : interface.file->initializers) run_initializer(initializer);
   for (const std::string& name : options.init) run_initializer(initializer_named(*interface.file, name));
   if (options.low_latency) adopt_low_latency();

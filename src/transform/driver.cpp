@@ -15,7 +15,17 @@ bool names_cell(Expr value) {
   return value && (value.type().dtype == DType::Handle || value.type().dtype == DType::Reference);
 }
 
-/// The element type that the signature promises for an output, if it can be told.
+/// A cell that a deferred node uses. Its value goes in and, if the node writes, comes out again.
+struct PassedCell {
+  /// The node's input that names it, or -1 for the node's own variable.
+  int input;
+  const Variable* variable;
+  std::string name;
+  DType handle_type;
+};
+
+}  // namespace
+
 DType promised_dtype(const OpContext& context, const OpSignature& signature, int output) {
   const Node& node = context.node();
   if (const DType declared = signature.output_dtype(node, output); declared != DType::Unknown)
@@ -29,21 +39,11 @@ DType promised_dtype(const OpContext& context, const OpSignature& signature, int
   return DType::Unknown;
 }
 
-/// A cell that a deferred node uses. Its value goes in and, if the node writes, comes out again.
-struct PassedCell {
-  /// The node's input that names it, or -1 for the node's own variable.
-  int input;
-  const Variable* variable;
-  std::string name;
-  DType handle_type;
-};
-
-}  // namespace
-
-void Lowering::declare(const Variable& variable, Expr value) {
+Expr Lowering::declare(const Variable& variable, Expr value) {
   const Expr handle = builder_.new_cell(format("variable '{}'", variable.id), value);
   cells_[&variable] = {handle, value};
   variable_in_cell_[builder_.cell_id(handle)] = &variable;
+  return handle;
 }
 
 const Lowering::Cell& Lowering::cell_of(const Variable& variable) const {

@@ -7,14 +7,18 @@
 
 namespace weir {
 
+/// The element type that the signature promises for an output, if it can be told.
+DType promised_dtype(const OpContext& context, const OpSignature& signature, int output);
+
 /// Lowers a file's nodes into one builder, inlining calls.
 class Lowering {
  public:
   Lowering(std::shared_ptr<Source> source, Builder& builder)
       : source_(std::move(source)), builder_(builder) {}
 
-  /// Gives a variable its cell, before any node that uses it is lowered. `value` may be null.
-  void declare(const Variable& variable, Expr value);
+  /// Gives a variable its cell, before any node that uses it is lowered. `value` may be null. Returns its
+  /// handle.
+  Expr declare(const Variable& variable, Expr value);
   /// Uses `value` for the only output of a node, wherever that is lowered.
   void substitute(const Node& node, Expr value) { substitutes_[&node] = value; }
   /// Returns the region's outputs, with references read.

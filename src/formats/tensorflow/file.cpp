@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/check.h"
+#include "formats/edited_file.h"
 #include "formats/tensorflow/ops/families.h"
 #include "formats/tensorflow/structure.h"
 
@@ -41,7 +42,8 @@ File::File(SharedBytes graph_def, const std::filesystem::path& folder)
 }
 
 const File& File::of(const OpContext& op) {
-  const auto* file = dynamic_cast<const File*>(&op.dialect());
+  const auto* edited = dynamic_cast<const EditedFile*>(&op.dialect());
+  const auto* file = dynamic_cast<const File*>(edited != nullptr ? edited->original.get() : &op.dialect());
   if (file == nullptr) unsupported("reading a file from a graph that has no folder");
   return *file;
 }

@@ -23,6 +23,7 @@ Expr fit_variable(Expr value, const Variable& variable, std::string_view role) {
 
 /// Every read sees the value from before the step, whatever the order of layers.
 Exprs read_value(OpContext& op) {
+  check(op.node().variable != nullptr, "the node is bound to no variable");
   const Variable& variable = *op.node().variable;
   const Expr initial = op[0] ? fit_variable(op[0], variable, "initial value") : Expr{};
   if (const Expr value = op.variable_before_step()) return value;
@@ -33,7 +34,8 @@ Exprs read_value(OpContext& op) {
 }
 
 Exprs assign(OpContext& op) {
-  op.builder().write(op.variable(), fit_variable(op[0], *op.node().variable, "value"));
+  const Expr handle = op.variable();
+  op.builder().write(handle, fit_variable(op[0], *op.node().variable, "value"));
   return op[0];
 }
 
