@@ -4,6 +4,7 @@
 
 #include "base/dispatch.h"
 #include "kernels/dense/convolution.h"
+#include "kernels/dense/line_winograd.h"
 #include "kernels/dense/plain.h"
 #include "kernels/dense/winograd.h"
 #include "ops/batching.h"
@@ -41,9 +42,9 @@ void infer_conv(Inference& op) {
   op.result(dtype, shape);
 }
 
-template <class Algorithm>
-Kernel bind_f32(Binding& binding, const Epilogue& epilogue,
-                const std::shared_ptr<const Algorithm>& convolution) {
+template <class Algorithm, class... Arguments>
+Kernel bind_f32(Binding& binding, const Epilogue& epilogue, const Arguments&... arguments) {
+  const auto convolution = std::make_shared<const Algorithm>(arguments..., epilogue.activation);
   const Packed packed = pack_weights(binding, convolution->packing(), convolution->packed_bytes(),
                                      [=](const float* from, float* to) { convolution->pack(from, to); });
   const Scratch scratch = binding.scratch(convolution->scratch_bytes(binding.threads()));
@@ -75,13 +76,17 @@ Kernel bind_conv(Binding& binding) {
   const WindowStrides strides{ImageStrides::of(x.strides()),
                               ImageStrides::of(epilogue.addend_strides(binding)),
                               ImageStrides::of(y.strides())};
-  const std::optional<int> form =
-      attributes.has("winograd") ? WinogradConvolution::choose_form(shape, strides) : std::nullopt;
-  if (!form)
-    return bind_f32(binding, epilogue,
-                    std::make_shared<const Convolution>(shape, strides, epilogue.activation));
-  return bind_f32(binding, epilogue,
-                  std::make_shared<const WinogradConvolution>(*form, shape, strides, epilogue.activation));
+  if (attributes.has("winograd")) {
+    if (const std::optional<int> form = WinogradConvolution::choose_form(shape, strides)) {
+      return bind_f32<WinogradConvolution>(binding, epilogue, *form, shape, strides);
+    }
+    const bool adds_lines = !epilogue.has_addend || strides.addend.spatial.back() == shape.outputs;
+    if (const std::optional<int> form = LineWinogradConvolution::choose_form(shape, strides);
+        form && adds_lines) {
+      return bind_f32<LineWinogradConvolution>(binding, epilogue, *form, shape, strides);
+    }
+  }
+  return bind_f32<Convolution>(binding, epilogue, shape, strides);
 }
 
 bool conv_reads(const Attributes& /*attributes*/, int index, DType dtype, const Layout& layout) {

@@ -1,5 +1,6 @@
 #include "kernels/dense/convolution.h"
 
+#include "kernels/dense/line_winograd.h"
 #include "kernels/dense/plain.h"
 #include "kernels/dense/pooling.h"
 #include "kernels/dense/winograd.h"
@@ -46,8 +47,9 @@ void pack_and_run(const Algorithm& convolution, ProductOperands operands) {
   convolution.run(operands, scratch.data(), workers);
 }
 
-void expect_plain_convolution(Dice& dice, const ConvolutionShape& shape,
-                              std::optional<int> winograd_form = {}) {
+/// `form` is empty, or the entry of `kWinogradForms`.
+template <class Algorithm = Convolution>
+void expect_plain_convolution(Dice& dice, const ConvolutionShape& shape, auto... form) {
   const Dims x_shape = shape_of(shape.window, &WindowAxis::input, shape.channels);
   const Dims y_shape = shape_of(shape.window, &WindowAxis::output, shape.outputs);
   SCOPED_TRACE(to_string(x_shape) + to_string(y_shape));
@@ -64,7 +66,7 @@ void expect_plain_convolution(Dice& dice, const ConvolutionShape& shape,
         activated(activation, want[index] + bias[index % bias.size()] + (addend.empty() ? 0 : addend[index]));
   }
 
-  const Dims order = winograd_form || dice.toss() ? Dims::iota(5) : Dims{0, 4, 1, 2, 3};
+  const Dims order = sizeof...(form) > 0 || dice.toss() ? Dims::iota(5) : Dims{0, 4, 1, 2, 3};
   const Dims x_strides = dense_strides(x_shape.pick(order)).pick(inverse_permutation(order));
   std::vector<float> stored(x.size());
   StridedCopy(sizeof(float), x_shape, dense_strides(x_shape), x_strides)(x.data(), stored.data());
@@ -73,11 +75,7 @@ void expect_plain_convolution(Dice& dice, const ConvolutionShape& shape,
   std::vector<float> got(want.size(), NAN);
   const ProductOperands operands{stored.data(), weights.data(), bias.data(),
                                  addend.empty() ? nullptr : addend.data(), got.data()};
-  if (winograd_form) {
-    pack_and_run(WinogradConvolution(*winograd_form, shape, strides, activation), operands);
-  } else {
-    pack_and_run(Convolution(shape, strides, activation), operands);
-  }
+  pack_and_run(Algorithm(form..., shape, strides, activation), operands);
   ASSERT_TRUE(all_near(got, want, 1e-6F * static_cast<float>(depth + 2)));
 }
 
@@ -98,7 +96,27 @@ TEST_P(Windows, WinogradConvolutionsAreThePlainOnes) {
         dice.between(1, 2),
         {WindowAxis{}, axis(kWinogradForms[form].down.taps), axis(kWinogradForms[form].across.taps)}};
     if (dice.toss()) std::swap(window.axes[1], window.axes[2]);
-    expect_plain_convolution(dice, {window, dice.one_of({32, 43}), dice.one_of({32, 80})}, form);
+    expect_plain_convolution<WinogradConvolution>(
+        dice, {window, dice.one_of({32, 43}), dice.one_of({32, 80})}, form);
+  }
+}
+
+TEST_P(Windows, LineWinogradConvolutionsAreThePlainOnes) {
+  Dice dice;
+  for (int trial = 0; trial < 16; ++trial) {
+    const int form = 2 + trial % 2;
+    WindowAxis down{.input = dice.between(6, 13),
+                    .kernel = kWinogradForms[form].across.taps,
+                    .before = dice.between(-1, 2)};
+    down.output = down.input + down.before - down.kernel + dice.between(1, 3);
+    WindowAxis across{.input = dice.between(50, 60),
+                      .kernel = dice.between(4, 9),
+                      .stride = dice.between(1, 2),
+                      .before = 3};
+    across.output = across.input / across.stride;
+    const WindowGeometry window{dice.between(1, 2), {WindowAxis{}, down, across}};
+    expect_plain_convolution<LineWinogradConvolution>(
+        dice, {window, dice.one_of({5, 8}), dice.one_of({1, 8, 19})}, form);
   }
 }
 

@@ -53,28 +53,32 @@ HWY_INLINE void combine_tile(const TileJob& job, const TileRow* rows, int64_t co
   finish_tile<kRows, kVectors>(tile, job, rows, column, tail);
 }
 
-template <TileKind kKind, int kRows>
-void combine_rows(const TileJob& job, const TileRow* rows) {
-  constexpr int kVectors = kRows == 1 ? 4 : 2;
-  int64_t column = job.first_column;
-  for (; column + kVectors * kLanes <= job.end_column; column += kVectors * kLanes) {
-    combine_tile<kKind, kRows, kVectors, false>(job, rows, column, kLanes);
-  }
-  for (; column + kLanes <= job.end_column; column += kLanes) {
-    combine_tile<kKind, kRows, 1, false>(job, rows, column, kLanes);
-  }
-  if (column < job.end_column)
-    combine_tile<kKind, kRows, 1, true>(job, rows, column, job.end_column - column);
+/// One strip of columns for all rows, so that its weights and the overlap of its windows stay in the cache.
+template <TileKind kKind, int kHeight, int kVectors, bool kRagged>
+void combine_strip(const TileJob& given, std::span<const TileRow> rows, int64_t column, int64_t tail) {
+  const TileJob job = given;  // A copy, which no store can change.
+  size_t row = 0;
+  for (; row + kHeight <= rows.size(); row += kHeight)
+    combine_tile<kKind, kHeight, kVectors, kRagged>(job, &rows[row], column, tail);
+  for (; row < rows.size(); ++row) combine_tile<kKind, 1, kVectors, kRagged>(job, &rows[row], column, tail);
 }
 
 }  // namespace
 
 template <TileKind kKind>
 void combine_channels(const TileJob& job, std::span<const TileRow> rows) {
-  constexpr int kHeight = 4;
-  size_t row = 0;
-  for (; row + kHeight <= rows.size(); row += kHeight) combine_rows<kKind, kHeight>(job, &rows[row]);
-  for (; row < rows.size(); ++row) combine_rows<kKind, 1>(job, &rows[row]);
+  constexpr int kWideHeight = kHas32Registers ? 4 : 3;
+  int64_t column = job.first_column;
+  for (; column + 4 * kLanes <= job.end_column; column += 4 * kLanes) {
+    combine_strip<kKind, kWideHeight, 4, false>(job, rows, column, kLanes);
+  }
+  for (; column + 2 * kLanes <= job.end_column; column += 2 * kLanes) {
+    combine_strip<kKind, 6, 2, false>(job, rows, column, kLanes);
+  }
+  for (; column + kLanes <= job.end_column; column += kLanes) {
+    combine_strip<kKind, 8, 1, false>(job, rows, column, kLanes);
+  }
+  if (column < job.end_column) combine_strip<kKind, 4, 1, true>(job, rows, column, job.end_column - column);
 }
 
 }  // namespace weir::HWY_NAMESPACE::dense

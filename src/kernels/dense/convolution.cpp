@@ -10,8 +10,9 @@
 namespace weir {
 namespace {
 
-/// Channels that lie far apart are read in place only from an image of up to so many elements.
+/// Channels that lie far apart are read in place only from an image of up to so many elements or channels.
 constexpr double kSmallImage = 8192;
+constexpr int64_t kFewChannels = 4;
 /// Starting a region takes about as long as reading so many weights.
 constexpr double kRegionOverhead = 1500;
 
@@ -98,7 +99,9 @@ void Convolution::stage_if_quicker(const ConvolutionShape& shape, WindowRuns& ru
   const double region_cost = static_cast<double>(depth_ * shape.outputs) + kRegionOverhead;
   const bool pads = (regions - 1) * region_cost > 2 * padded_elements;
   const bool is_small = lines * static_cast<double>(window.input_pixels()) <= kSmallImage;
-  if (!pads && (x.channel == 1 || (kind_ == TileKind::Panels && is_small))) return;
+  if (!pads &&
+      (x.channel == 1 || (kind_ == TileKind::Panels && (is_small || shape.channels <= kFewChannels))))
+    return;
 
   Dims inside{window.batch, 0, 0, 0, shape.channels};
   Dims outside = inside;

@@ -24,8 +24,8 @@ struct WinogradEpilogue {
   Activation clamp;
 };
 
-/// Each maps a small row-major grid of rows to another. A row has `count` elements: whole vectors, or for the
-/// input at least one.
+/// Each maps a small row-major grid of rows to another. A row has `count` elements: at least a vector, and
+/// whole vectors if the grids overlap.
 struct WinogradTransforms {
   using Transform = void (*)(const float* const* from, float* const* to, int64_t count,
                              const WinogradEpilogue&);

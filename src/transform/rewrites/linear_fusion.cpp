@@ -17,7 +17,14 @@ using Op = ElementOp;
 /// Copying larger weights costs more at load than one call less saves.
 constexpr int64_t kLargestMergedWeights = 1 << 15;
 
-/// What computes `y` for one user alone, with no activation yet. Looks through a reshape that keeps the rows.
+/// The input of `y`, if that is a reshape that keeps the rows and nothing else uses its input. Otherwise `y`.
+Expr before_sole_reshape(Expr y) {
+  if (!y.is(prim::kReshape) || !y.shape().is_static() || y.rank() == 0) return y;
+  const Expr x = y.input(0);
+  return x.has_one_use() && x.rank() > 0 && x.dims().back() == y.dims().back() ? x : y;
+}
+
+/// What computes `y` for one user alone, with no activation yet.
 struct Producer {
   Linear linear;
   Expr result;
@@ -25,12 +32,7 @@ struct Producer {
 
   static std::optional<Producer> of(Expr y) {
     if (!y.has_one_use()) return std::nullopt;
-    Expr result = y;
-    if (y.is(prim::kReshape) && y.shape().is_static() && y.rank() > 0) {
-      result = y.input(0);
-      if (!result.has_one_use() || result.rank() == 0 || result.dims().back() != y.dims().back())
-        return std::nullopt;
-    }
+    const Expr result = before_sole_reshape(y);
     std::optional<Linear> linear = Linear::of(result);
     if (!linear || linear->has_activation()) return std::nullopt;
     return Producer{*std::move(linear), result, y};
@@ -103,20 +105,19 @@ Exprs fuse_column_constant(Expr root) {
 
 Exprs fuse_input_scale(Expr root) {
   std::optional<Linear> linear = Linear::of(root);
-  if (!linear || !is_f32_arithmetic(linear->x) || !linear->x.has_one_use() ||
-      !linear->weights.is_constant()) {
-    return {};
-  }
+  if (!linear || !linear->weights.is_constant() || !linear->x.has_one_use()) return {};
+  const Expr scaled = before_sole_reshape(linear->x);
+  if (!is_f32_arithmetic(scaled)) return {};
   if (linear->is_convolution() && linear->attributes.get<int64_t>("groups") != 1) return {};
   // For a few rows, scaling them at each step is cheaper than a second copy of the weights.
-  if (linear->x.shape().is_static() && linear->x.dims().product() < linear->weights.constant().size() / 8)
+  if (scaled.shape().is_static() && scaled.dims().product() < linear->weights.constant().size() / 8)
     return {};
   for (const int side : {0, 1}) {
-    const std::optional<ColumnAffine> affine = ColumnAffine::of(linear->x, side);
+    const std::optional<ColumnAffine> affine = ColumnAffine::of(scaled, side);
     // An offset moved past the sum could cancel digits that the input kept, so only scales move.
     if (!affine || affine->offset) continue;
     linear->weights = linear->weights * ops::expand_dims(affine->scale, {1});
-    linear->x = linear->x.input(side);
+    linear->x = scaled == linear->x ? scaled.input(side) : ops::reshape(scaled.input(side), linear->x.dims());
     return linear->build();
   }
   return {};
