@@ -61,6 +61,14 @@ void StringCollector::end_string() {
   ends_.push_back(bytes_.size());
 }
 
+void StringCollector::add_joined(std::span<const std::string_view> pieces, std::string_view separator) {
+  for (size_t index = 0; index < pieces.size(); ++index) {
+    if (index > 0) append(separator);
+    append(pieces[index]);
+  }
+  end_string();
+}
+
 Tensor StringCollector::finish(const Dims& shape) const {
   check(shape.product() == count(), "{} strings do not fill shape {}", count(), shape);
   const size_t view_bytes = ends_.size() * sizeof(std::string_view);

@@ -64,6 +64,7 @@ class StringCollector {
     append(whole);
     end_string();
   }
+  void add_joined(std::span<const std::string_view> pieces, std::string_view separator);
   int64_t count() const { return std::ssize(ends_); }
 
   Tensor finish(const Dims& shape) const;

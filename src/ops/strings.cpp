@@ -148,11 +148,7 @@ Tensors join_rows(std::span<Tensor> inputs, const Attributes& attributes) {
   const auto texts = strings_of(inputs[0]);
   StringCollector results;
   for (int64_t row = 0; row < shape.product(); ++row) {
-    for (int64_t part = 0; part < width; ++part) {
-      if (part > 0) results.append(separator);
-      results.append(texts[row * width + part]);
-    }
-    results.end_string();
+    results.add_joined(texts.subspan(row * width, width), separator);
   }
   return {results.finish(shape)};
 }

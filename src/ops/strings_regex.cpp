@@ -22,17 +22,32 @@ PCRE2_SPTR code_units(std::string_view text) {
   return reinterpret_cast<PCRE2_SPTR>(text.empty() ? "" : text.data());
 }
 
-/// A compiled pattern. Copies share it, and any thread may use it.
-using Pattern = std::shared_ptr<const pcre2_code>;
-
-Pattern compile(std::string_view pattern, bool matches_whole) {
-  const uint32_t options = PCRE2_UTF | PCRE2_MATCH_INVALID_UTF | PCRE2_DOLLAR_ENDONLY | PCRE2_ALT_CIRCUMFLEX |
-                           (matches_whole ? PCRE2_ANCHORED | PCRE2_ENDANCHORED : 0);
+std::shared_ptr<const pcre2_code> compile_with(std::string_view pattern, uint32_t options) {
+  options |= PCRE2_UTF | PCRE2_NEVER_BACKSLASH_C | PCRE2_DOLLAR_ENDONLY | PCRE2_ALT_CIRCUMFLEX;
   int error = 0;
   size_t offset = 0;
   pcre2_code* code = pcre2_compile(code_units(pattern), pattern.size(), options, &error, &offset, nullptr);
   if (code == nullptr) fail("invalid pattern '{}': {} at byte {}", pattern, error_text(error), offset);
   return {code, pcre2_code_free};
+}
+
+/// A compiled pattern. Copies share it, and any thread may use it.
+struct Pattern {
+  std::shared_ptr<const pcre2_code> for_valid_text;
+  /// Checks all the rest of the text at each search, which is slow where there are many matches.
+  std::shared_ptr<const pcre2_code> for_any_text;
+};
+
+Pattern compile(std::string_view pattern, bool matches_whole) {
+  const uint32_t anchors = matches_whole ? PCRE2_ANCHORED | PCRE2_ENDANCHORED : 0;
+  return {compile_with(pattern, anchors), compile_with(pattern, anchors | PCRE2_MATCH_INVALID_UTF)};
+}
+
+bool is_valid_utf8(std::string_view text) {
+  while (!text.empty()) {
+    if (!utf8::take_character(text)) return false;
+  }
+  return true;
 }
 
 /// One thread's searches. The library bounds backtracking, and a search that passes the bound is an error.
@@ -43,13 +58,19 @@ class Matcher {
       : pattern_(attributes.has("compiled")
                      ? attributes.object<Pattern>("compiled")
                      : compile(only_element<std::string_view>(inputs[1], "the pattern"), matches_whole)),
-        match_(pcre2_match_data_create_from_pattern(pattern_.get(), nullptr), pcre2_match_data_free) {
+        match_(pcre2_match_data_create_from_pattern(pattern_.for_any_text.get(), nullptr),
+               pcre2_match_data_free) {
     if (!match_) fail(ErrorCode::ResourceExhausted, "there is no memory to match a pattern");
   }
 
-  bool search(std::string_view text, size_t start) {
+  void set_text(std::string_view text) {
+    text_ = text;
+    code_ = (is_valid_utf8(text) ? pattern_.for_valid_text : pattern_.for_any_text).get();
+  }
+
+  bool search(size_t start) {
     const int result =
-        pcre2_match(pattern_.get(), code_units(text), text.size(), start, 0, match_.get(), nullptr);
+        pcre2_match(code_, code_units(text_), text_.size(), start, PCRE2_NO_UTF_CHECK, match_.get(), nullptr);
     if (result < 0 && result != PCRE2_ERROR_NOMATCH) fail("cannot match the pattern: {}", error_text(result));
     return result >= 0;
   }
@@ -57,14 +78,16 @@ class Matcher {
   size_t start(size_t group = 0) const { return pcre2_get_ovector_pointer(match_.get())[2 * group]; }
   size_t end(size_t group = 0) const { return pcre2_get_ovector_pointer(match_.get())[2 * group + 1]; }
 
-  std::string_view group(std::string_view text, size_t number) const {
+  std::string_view group(size_t number) const {
     check(number < pcre2_get_ovector_count(match_.get()), "the pattern has no group {}", number);
-    return start(number) == PCRE2_UNSET ? "" : text.substr(start(number), end(number) - start(number));
+    return start(number) == PCRE2_UNSET ? "" : text_.substr(start(number), end(number) - start(number));
   }
 
  private:
   Pattern pattern_;
   std::unique_ptr<pcre2_match_data, void (*)(pcre2_match_data*)> match_;
+  std::string_view text_;
+  const pcre2_code* code_ = nullptr;
 };
 
 Tensors match_each(std::span<Tensor> inputs, const Attributes& attributes) {
@@ -72,20 +95,20 @@ Tensors match_each(std::span<Tensor> inputs, const Attributes& attributes) {
   const Tensor matches = Tensor::empty(DType::Bool, inputs[0].shape());
   bool* match = matches.data<bool>();
   for (const std::string_view text : strings_of(inputs[0])) {
+    matcher.set_text(text);
     // In malformed text, even an anchored match may cover only a part.
-    *match++ = matcher.search(text, 0) && matcher.start() == 0 && matcher.end() == text.size();
+    *match++ = matcher.search(0) && matcher.start() == 0 && matcher.end() == text.size();
   }
   return {matches};
 }
 
-void append_rewrite(StringCollector& result, std::string_view rewrite, const Matcher& matcher,
-                    std::string_view text) {
+void append_rewrite(StringCollector& result, std::string_view rewrite, const Matcher& matcher) {
   for (size_t escape = rewrite.find('\\'); escape != std::string_view::npos; escape = rewrite.find('\\')) {
     result.append(rewrite.substr(0, escape));
     const char escaped = escape + 1 < rewrite.size() ? rewrite[escape + 1] : '\0';
     check(escaped == '\\' || (escaped >= '0' && escaped <= '9'),
           "in a rewrite, a digit or a backslash must follow each backslash");
-    result.append(escaped == '\\' ? "\\" : matcher.group(text, escaped - '0'));
+    result.append(escaped == '\\' ? "\\" : matcher.group(escaped - '0'));
     rewrite.remove_prefix(escape + 2);
   }
   result.append(rewrite);
@@ -97,9 +120,10 @@ Tensors replace_each(std::span<Tensor> inputs, const Attributes& attributes) {
   const bool every_match = attributes.get<bool>("every_match");
   StringCollector results;
   for (const std::string_view text : strings_of(inputs[0])) {
+    matcher.set_text(text);
     size_t copied = 0;
     bool has_matched = false;
-    for (size_t next = 0; (every_match || !has_matched) && matcher.search(text, next);) {
+    for (size_t next = 0; (every_match || !has_matched) && matcher.search(next);) {
       if (has_matched && matcher.end() == copied) {
         // As in RE2, an empty match directly after another match does not count.
         std::string_view rest = text.substr(next);
@@ -109,7 +133,7 @@ Tensors replace_each(std::span<Tensor> inputs, const Attributes& attributes) {
         continue;
       }
       results.append(text.substr(copied, matcher.start() - copied));
-      append_rewrite(results, rewrite, matcher, text);
+      append_rewrite(results, rewrite, matcher);
       next = copied = matcher.end();
       has_matched = true;
     }

@@ -178,7 +178,7 @@ def ragged_to_tensor(draw):
     return dict(
         shape=Parameter(np.array(draw.choice([-1, sizes]))),
         values=values,
-        default_value=draw.tensor([]),
+        default_value=draw.tensor(draw.choice([[], [1] * (values.ndim - 1)])),
         row_partition_tensors=partitions,
         row_partition_types=kinds,
     )

@@ -86,6 +86,12 @@ def reduce_join(draw):
     return dict(inputs=x, reduction_indices=axes, keep_dims=draw.chance(), separator=draw.choice(["", "-"]))
 
 
+def segment_join(draw):
+    x = strings(draw, draw.shape(1, 3, empty=False))
+    ids = draw.indices(x.shape[: draw.integer(1, x.ndim)], 4)
+    return dict(inputs=x, segment_ids=ids, num_segments=5, separator="-")
+
+
 def split(draw):
     delimiter = text(draw.choice(["", " ", ", ", "a"]))
     return dict(input=strings(draw, draw.shape(1, 1)), delimiter=delimiter, skip_empty=draw.chance())
@@ -128,7 +134,10 @@ PATTERNS = [
 
 
 def match(wrap):
-    return lambda draw: dict(input=any_text(draw), pattern=wrap(draw.choice(PATTERNS)))
+    pieces = [*PIECES, b"\xff"]
+    return lambda draw: dict(
+        input=strings(draw, draw.shape(0, 2), pieces), pattern=wrap(draw.choice(PATTERNS))
+    )
 
 
 def replace(wrap):
@@ -321,6 +330,7 @@ ROWS = [
     Row("StringStrip", lambda draw: dict(input=any_text(draw)), STRING),
     Row("StringJoin", join, STRING),
     Row("ReduceJoin", reduce_join, STRING),
+    Row("UnsortedSegmentJoin", segment_join, STRING),
     Row("StringSplit", split, STRING),
     Row("StringSplitV2", split_v2, STRING),
     Row("StringNGrams", ngrams, STRING),
@@ -355,6 +365,14 @@ ROWS = [
 @each(ROWS)
 def test_op(row):
     check_row(row)
+
+
+def test_a_pattern_that_backtracks_without_end_is_an_error():
+    with tf.Graph().as_default() as graph:
+        x = tf1.placeholder(tf.string, [])
+        matches = tf.strings.regex_full_match(x, "(a|aa)+")
+    with pytest.raises(weir.Error, match="cannot match the pattern"):
+        run_weir(graph, {x.name: np.array(b"a" * 80 + b"b", object)}, [matches.name])
 
 
 def table_op(name, version):

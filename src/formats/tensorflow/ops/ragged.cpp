@@ -112,7 +112,9 @@ Exprs to_dense(OpContext& op) {
   if (values.rank() > 1) {
     const Expr growth = slice(shape, 0, outer_rank, kPastEnd) - trailing_shape(values, 1);
     const Expr after = join_ints({op.builder().index(0), growth});
-    values = pad(values, full_like(after, 0), after, PadMode::Constant, op[2].rank() == 0 ? op[2] : Expr());
+    const auto resized = [&](Expr x) { return pad(x, full_like(after, 0), after); };
+    values = where(resized(broadcast_to(op.builder().scalar(1, DType::Bool), shape_of(values))),
+                   resized(values), op[2]);
   }
   return scatter_nd(broadcast_to(op[2], shape), placement.coordinates, values, Combine::Replace,
                     OutOfRange::WrapOrZero);

@@ -58,6 +58,34 @@ Exprs join_axes(OpContext& op) {
   return op.attr<bool>("keep_dims") ? expand_dims(result, joined) : result;
 }
 
+/// Inputs: strings, and the row splits that group them. Empty strings at the start of a group do not count.
+Tensors join_groups(std::span<Tensor> inputs, const Attributes& attributes) {
+  const auto texts = strings_of(inputs[0]);
+  const auto splits = checked_splits(inputs[1], std::ssize(texts));
+  const auto separator = attributes.get<std::string>("separator");
+  StringCollector results;
+  for (size_t row = 1; row < splits.size(); ++row) {
+    auto group = texts.subspan(splits[row - 1], splits[row] - splits[row - 1]);
+    while (!group.empty() && group.front().empty()) group = group.subspan(1);
+    results.add_joined(group, separator);
+  }
+  return {results.finish_vector()};
+}
+
+constexpr Primitive kJoinGroups = evaluated("join_groups", join_groups);
+
+Exprs join_segments(OpContext& op) {
+  const Expr inner_shape = trailing_shape(op[0], op[1].rank());
+  const Expr width = all_axes(Reduction::Product, inner_shape);
+  // Each string goes to one element of the result.
+  const Expr targets = flattened(row_addresses(as_indices(op[1])) * width + arange(width));
+  const Expr grouped = gather(flattened(op[0]), sparse_order(row_addresses(targets)), 0);
+  const Expr splits = row_splits(row_lengths_of(targets, as_indices(op[2]) * width));
+  const Expr joined = apply_declared(kJoinGroups, {grouped, splits}, {Declared::vector(DType::String)},
+                                     {{"separator", op.attr<std::string>("separator")}})[0];
+  return reshape(joined, join_ints({op[2], inner_shape}));
+}
+
 Exprs as_string(OpContext& op) {
   const auto fill = op.attr<std::string>("fill");
   check(fill.size() <= 1, "the fill must be one character, but is '{}'", fill);
@@ -217,6 +245,9 @@ constexpr auto kOps = std::to_array<OpDef>({
     {"ReduceJoin(inputs: string, reduction_indices: int32) -> (output: string) {keep_dims: bool = false, "
      "separator: string = ''}",
      join_axes},
+    {"UnsortedSegmentJoin(inputs: string, segment_ids: Tindices, num_segments: Tnumsegments) -> (output: "
+     "string) {separator: string = '', Tindices: type, Tnumsegments: type = int32}",
+     join_segments},
     {"StringSplit(input: string, delimiter: string) -> (indices: int64, values: string, shape: int64) "
      "{skip_empty: bool = true}",
      [](OpContext& op) {
