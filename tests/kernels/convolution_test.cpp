@@ -6,6 +6,7 @@
 #include "kernels/dense/winograd.h"
 #include "kernels/dense_testing.h"
 #include "kernels/every_target.h"
+#include "weir/error.h"
 
 namespace weir {
 namespace {
@@ -147,6 +148,12 @@ TEST_P(Windows, LargeConvolutionsAreThePlainOnes) {
   expect_plain_convolution(dice, {square(7), 130, 70});
   expect_plain_convolution(dice, {square(40), 16, 18});
   expect_plain_convolution(dice, {square(14), 50, 70});
+}
+
+TEST(Regions, AreLimitedInNumber) {
+  const WindowAxis axis{.input = 2, .output = 2001, .stride = 2000};
+  const WindowGeometry window{.axes = {WindowAxis{}, axis, axis}, .transposed = true};
+  EXPECT_THROW(Convolution({window}, {}, {}), Error);
 }
 
 TEST_P(Windows, PoolsAreThePlainOnes) {

@@ -128,7 +128,6 @@ void Convolution::add_regions(const ConvolutionShape& shape, const WindowRuns& r
   const bool steps_over_taps = kind_ != TileKind::Columns && channels == 1;
   const int64_t a_step =
       steps_over_taps ? shape.window.axes.back().dilation * strides.x.spatial.back() : strides.x.channel;
-  regions_.reserve(runs[0].size() * runs[1].size() * runs[2].size());
   for_each_region(shape.window, runs, strides, [&](WindowRegion& region) {
     join_taps(region.taps, channels, a_step);
     regions_.push_back(

@@ -4,9 +4,18 @@
 #include <numeric>
 
 #include "base/arithmetic.h"
+#include "base/check.h"
 
 namespace weir {
 namespace {
+
+/// Each region takes a few hundred bytes, and no sensible window has nearly so many.
+void check_region_count(double count) {
+  constexpr int64_t kMostRegions = int64_t{1} << 20;
+  if (count > kMostRegions) {
+    unsupported("a window whose strides and padding divide its output into more than {} parts", kMostRegions);
+  }
+}
 
 /// How many of `start`, `start + step`, ... are below `limit`, counting at most `most`.
 int64_t count_below(int64_t start, int64_t step, int64_t limit, int64_t most) {
@@ -66,6 +75,7 @@ WindowRun transposed_phase(const WindowAxis& axis, int64_t phase) {
 std::vector<WindowRun> runs_along(const WindowAxis& axis, bool transposed) {
   std::vector<WindowRun> runs;
   if (transposed) {
+    check_region_count(static_cast<double>(std::min(axis.stride, axis.output)));
     for (int64_t phase = 0; phase < std::min(axis.stride, axis.output); ++phase) {
       split_at_borders(transposed_phase(axis, phase), axis, runs);
     }
@@ -150,6 +160,9 @@ void join_taps(std::vector<Segment>& taps, int64_t channels, int64_t a_step) {
 
 void for_each_region(const WindowGeometry& geometry, const WindowRuns& runs, const WindowStrides& strides,
                      FunctionRef<void(WindowRegion&)> visit) {
+  double count = 1;
+  for (const std::vector<WindowRun>& along : runs) count *= static_cast<double>(along.size());
+  check_region_count(count);
   WindowRegion region;
   for (const WindowRun& planes : runs[0]) {
     for (const WindowRun& lines : runs[1]) {
