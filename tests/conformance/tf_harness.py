@@ -221,11 +221,11 @@ def run_weir(graph, feeds, fetches, init=(), steps=1):
 def assert_same(actual, expected, slack=1, name=""):
     actual = np.asarray(actual)
     expected = np.asarray(expected, object if isinstance(expected, bytes) else None)
-    assert actual.shape == expected.shape, name
+    assert actual.shape == expected.shape, f"{name} has shape {actual.shape}, not {expected.shape}"
     if expected.dtype == object:
         assert actual.tolist() == expected.tolist(), name
         return
-    assert actual.dtype == expected.dtype, name
+    assert actual.dtype == expected.dtype, f"{name} has type {actual.dtype}, not {expected.dtype}"
     if expected.dtype.name not in TOLERANCES:
         np.testing.assert_array_equal(actual, expected, err_msg=name)
         return

@@ -54,6 +54,15 @@ Exprs concat_offsets(OpContext& op) {
 
 Exprs fill(OpContext& op) { return broadcast_to(reshape(op[1], Dims{}), op[0]); }
 
+Exprs count_from_start(OpContext& op) {
+  const Expr start = reshape(op[0], Dims{});
+  const Expr limit = reshape(op[1], Dims{});
+  const Expr delta = reshape(op[2], Dims{});
+  if (!is_half(start.dtype())) return arange(start, limit, delta);
+  // TensorFlow works out the count in half precision too, which can change it.
+  return start + cast(arange(cast(ceil((limit - start) / delta), DType::Int64)), start.dtype()) * delta;
+}
+
 Exprs evenly_spaced(OpContext& op) {
   const int64_t count = op[2].to_int();
   check(count > 0, "the number of values must be positive, but is {}", count);
@@ -97,10 +106,7 @@ constexpr auto kOps = std::to_array<OpDef>({
      [](OpContext& op) -> Exprs { return zeros(op.attr<DType>("dtype"), op[0]); }},
     {"ZerosLike(x: T) -> (y: T) {T: type}", [](OpContext& op) -> Exprs { return full_like(op[0], 0); }},
     {"OnesLike(x: T) -> (y: T) {T: type}", [](OpContext& op) -> Exprs { return full_like(op[0], 1); }},
-    {"Range(start: Tidx, limit: Tidx, delta: Tidx) -> (output: Tidx) {Tidx: type = int32}",
-     [](OpContext& op) -> Exprs {
-       return arange(reshape(op[0], Dims{}), reshape(op[1], Dims{}), reshape(op[2], Dims{}));
-     }},
+    {"Range(start: Tidx, limit: Tidx, delta: Tidx) -> (output: Tidx) {Tidx: type = int32}", count_from_start},
     {"LinSpace(start: T, stop: T, num: Tidx) -> (output: T) {T: type, Tidx: type = int32}", evenly_spaced},
     {"OneHot(indices: TI, depth: int32, on_value: T, off_value: T) -> (output: T) {axis: int = -1, "
      "T: type, TI: type = int64}",
