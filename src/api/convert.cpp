@@ -7,12 +7,13 @@
 #include "api/formats.h"
 #include "api/stream_impl.h"
 #include "base/check.h"
+#include "formats/tensorflow/writer.h"
 
 namespace weir {
 namespace {
 
 /// The first that claims a path writes it.
-std::vector<const FormatWriter*> all_writers() { return {}; }
+std::vector<const FormatWriter*> all_writers() { return {&tensorflow_writer()}; }
 
 const FormatWriter& writer_for(const std::filesystem::path& path) {
   for (const FormatWriter* writer : all_writers()) {

@@ -1,6 +1,6 @@
 find_path(PROTOZERO_INCLUDE_DIR protozero/pbf_reader.hpp REQUIRED)
 
-add_library(weir_wire STATIC wire.cpp)
+add_library(weir_wire STATIC wire.cpp wire_writer.cpp)
 target_include_directories(weir_wire SYSTEM PUBLIC ${PROTOZERO_INCLUDE_DIR})
 target_link_libraries(weir_wire PUBLIC weir_base)
 

@@ -5,13 +5,13 @@
 
 #include <algorithm>
 #include <bit>
-#include <limits>
 #include <vector>
 
 #include "base/check.h"
 #include "base/file.h"
 #include "base/layout.h"
 #include "formats/tensorflow/data_type.h"
+#include "formats/tensorflow/fields.h"
 #include "formats/tensorflow/values.h"
 #include "formats/wire.h"
 #include "kernels/checksum.h"
@@ -20,13 +20,10 @@ namespace weir::tensorflow {
 
 namespace {
 
+using namespace bundle_field;
+
 /// The length of a slice that takes a whole axis.
 constexpr int64_t kWholeAxis = -1;
-
-template <class T>
-std::string_view bytes_of(const T& number) {
-  return {reinterpret_cast<const char*>(&number), sizeof(T)};
-}
 
 void verify(uint32_t crc, uint32_t stored) {
   if (mask_checksum(crc) != stored) fail(ErrorCode::DataLoss, "the data does not match its checksum");
@@ -37,9 +34,7 @@ Tensor decode_strings(std::string_view bytes, const Dims& shape, uint32_t checks
   std::vector<uint64_t> lengths;
   uint32_t crc = 0;
   for (int64_t remaining = shape.product(); remaining > 0; --remaining) {
-    const uint64_t length = lengths.emplace_back(wire::take_varint(bytes));
-    const bool is_short = length <= std::numeric_limits<uint32_t>::max();
-    crc = crc32c(bytes_of(length).substr(0, is_short ? sizeof(uint32_t) : sizeof(uint64_t)), crc);
+    crc = extend_by_length(crc, lengths.emplace_back(wire::take_varint(bytes)));
   }
   verify(crc32c(bytes, crc), checksum);
   bytes.remove_prefix(std::min(bytes.size(), sizeof(uint32_t)));
@@ -165,9 +160,7 @@ struct Checkpoint::Box {
 struct Checkpoint::Entry {
   DType dtype = DType::Unknown;
   Dims shape;
-  int64_t shard = 0;
-  int64_t offset = 0;
-  int64_t size = 0;
+  std::string_view message;
   uint32_t checksum = 0;
   /// If there are any, the data is in their entries.
   std::vector<std::string_view> slices;
@@ -175,7 +168,6 @@ struct Checkpoint::Entry {
 
 Checkpoint::Checkpoint(std::string folder, std::string prefix)
     : folder_(std::move(folder)), prefix_(std::move(prefix)) {
-  enum HeaderField : uint8_t { ShardCount = 1, IsBigEndian = 2 };
   const SharedBytes index = read_file(path_inside(folder_, prefix_ + ".index"));
   try {
     entries_ = read_sorted_table(index.bytes);
@@ -189,7 +181,6 @@ Checkpoint::Checkpoint(std::string folder, std::string prefix)
 }
 
 Checkpoint::Entry Checkpoint::find(std::string_view key) const {
-  enum Field : uint8_t { Type = 1, TensorShape, Shard, Offset, Size, Checksum, Slices };
   const auto found = entries_.find(key);
   if (found == entries_.end()) fail(ErrorCode::NotFound, "it is not in the index");
   const std::string_view message = found->second;
@@ -197,9 +188,7 @@ Checkpoint::Entry Checkpoint::find(std::string_view key) const {
   check(shape.is_static(), "it cannot have the shape {}", shape);
   Entry entry{.dtype = dtype_from_number(wire::find_integer(message, Type)),
               .shape = shape.dims(),
-              .shard = wire::find_integer(message, Shard),
-              .offset = wire::find_integer(message, Offset),
-              .size = wire::find_integer(message, Size),
+              .message = message,
               .slices = wire::find_all(message, Slices)};
   for (wire::Reader in(message); in.next();) {
     if (in.field() == Checksum) entry.checksum = in.fixed32();
@@ -220,8 +209,20 @@ const std::string& Checkpoint::shard_path(int64_t shard) const {
   return path;
 }
 
+SharedBytes Checkpoint::stored_bytes(std::string_view entry) const {
+  const int64_t shard = wire::find_integer(entry, Shard);
+  const int64_t offset = wire::find_integer(entry, Offset);
+  const int64_t size = wire::find_integer(entry, Size);
+  if (const std::scoped_lock lock(mutex_); kept_shards_.contains(shard)) {
+    const SharedBytes& kept = kept_shards_.at(shard);
+    check(offset >= 0 && size >= 0 && offset <= std::ssize(kept.bytes) - size, "it lies outside its shard");
+    return kept.share(kept.bytes.substr(offset, size));
+  }
+  return read_file_part(shard_path(shard), offset, size);
+}
+
 Tensor Checkpoint::read_stored(const Entry& entry) const {
-  const SharedBytes data = read_file_part(shard_path(entry.shard), entry.offset, entry.size);
+  const SharedBytes data = stored_bytes(entry.message);
   if (entry.dtype == DType::String) return decode_strings(data.bytes, entry.shape, entry.checksum);
   verify(crc32c(data.bytes), entry.checksum);
   return data.as_tensor(entry.dtype, entry.shape);
@@ -262,6 +263,48 @@ Tensor Checkpoint::read(std::string_view name, std::string_view shape_and_slice)
   } catch (const Error& error) {
     throw error.within(format("tensor '{}' of the checkpoint '{}'", name, prefix_));
   }
+}
+
+std::map<std::string, Tensor> Checkpoint::changed_entries(std::span<const Change> changes) const {
+  std::map<std::string, Tensor> wholes;
+  for (const auto& [name, shape_and_slice, value] : changes) {
+    Tensor& whole = wholes[name];
+    if (shape_and_slice.empty() && find(name).slices.empty()) {
+      whole = value;
+      continue;
+    }
+    if (!whole) whole = read(name).clone();
+    const Box part = Box::from_text(shape_and_slice, whole.shape());
+    Box::from_text({}, whole.shape()).view(whole, part).copy_from(value);
+  }
+  std::map<std::string, Tensor> entries;
+  for (const auto& [name, whole] : wholes) {
+    const Entry entry = find(name);
+    if (entry.slices.empty()) entries[name] = whole;
+    for (const std::string_view slice : entry.slices) {
+      const Box stated = Box::from_message(slice);
+      entries[stated.key(name)] = Box::from_text({}, entry.shape).view(whole, stated.within(entry.shape));
+    }
+  }
+  return entries;
+}
+
+CheckpointFiles Checkpoint::rewritten(std::span<const Change> changes) const {
+  for (int64_t shard = 0; shard < shard_count_; ++shard) {
+    const std::string& path = shard_path(shard);
+    const std::scoped_lock lock(mutex_);
+    if (!kept_shards_.contains(shard)) kept_shards_.emplace(shard, read_file(path));
+  }
+  const std::map<std::string, Tensor> changed = changed_entries(changes);
+  CheckpointWriter writer;
+  for (const auto& [key, entry] : entries_) {
+    if (const auto found = changed.find(key); found != changed.end()) {
+      writer.add(key, found->second, wire::find_integer(entry, Type));
+    } else if (!key.empty()) {
+      writer.add_stored(key, entry, stored_bytes(entry).bytes);
+    }
+  }
+  return std::move(writer).finish();
 }
 
 }  // namespace weir::tensorflow

@@ -54,6 +54,20 @@ DType dtype_from_number(int64_t number) {
   return number >= 0 && number < std::ssize(kDataTypes) ? kDataTypes[number].dtype : DType::Unknown;
 }
 
+int64_t number_of(DType dtype) {
+  const auto* const found = std::ranges::find_if(kDataTypes, [&](const DataType& type) {
+    return type.dtype == dtype && !type.name.starts_with("DT_Q");
+  });
+  return found == kDataTypes.end() ? 0 : found - kDataTypes.begin();
+}
+
+std::string data_type_name(int64_t number) {
+  const bool is_reference = number > kReferenceTypeOffset;
+  const int64_t plain = is_reference ? number - kReferenceTypeOffset : number;
+  if (plain < 0 || plain >= std::ssize(kDataTypes)) return std::to_string(number);
+  return std::string(kDataTypes[plain].name) + (is_reference ? "_REF" : "");
+}
+
 int64_t data_type_number(std::string_view name) {
   constexpr std::string_view kSuffix = "_REF";
   const bool is_reference = name.ends_with(kSuffix);

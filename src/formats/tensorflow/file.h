@@ -10,8 +10,20 @@
 #include "formats/model_file.h"
 #include "formats/tensorflow/checkpoint.h"
 #include "formats/tensorflow/graph_def.h"
+#include "formats/tensorflow/saved_variables.h"
 
 namespace weir::tensorflow {
+
+/// What came with a GraphDef, and is saved with it. A part that the file did not have is empty.
+struct Origin {
+  SharedBytes saved_model;
+  /// Lies within `saved_model`, if there is one.
+  SharedBytes meta_graph;
+  /// The prefix of the checkpoint that loading restores.
+  std::string checkpoint;
+  /// Those that take their values from it without the restore op.
+  std::vector<SavedVariable> captured_variables;
+};
 
 /// A loaded GraphDef, with the folder whose files its ops may read.
 class File : public ModelFile {
@@ -28,6 +40,7 @@ class File : public ModelFile {
 
   /// Null if there is none.
   Node* find_node(std::string_view name) const { return graph_def_.find_node(name); }
+  bool has_function(std::string_view name) const { return graph_def_.has_function(name); }
   /// With no name: the placeholders, and the results that nothing uses.
   Signature whole_graph_signature() const;
 
@@ -35,6 +48,10 @@ class File : public ModelFile {
   const std::string& folder() const { return folder_; }
   /// `prefix` is absolute or relative to the folder, and must lie in it.
   const Checkpoint& checkpoint(const std::string& prefix) const;
+
+  /// The GraphDef as it was read.
+  std::string_view message() const { return graph_def_.message(); }
+  Origin origin;
 
  private:
   GraphDef graph_def_;

@@ -96,6 +96,7 @@ std::shared_ptr<ModelFile> read(const fs::path& given, const LoadOptions& option
   if (type == "SavedModel") {
     file = read_meta_graph(choose_meta_graph(message, options.tags), path.parent_path(),
                            "variables/variables", true);
+    file->origin.saved_model = message;
   } else if (type == "MetaGraphDef") {
     file = read_meta_graph(message, path.parent_path(), path.stem(), false);
   } else {

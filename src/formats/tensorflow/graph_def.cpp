@@ -5,6 +5,8 @@
 
 #include "base/check.h"
 #include "formats/tensorflow/data_type.h"
+#include "formats/tensorflow/encoding.h"
+#include "formats/tensorflow/fields.h"
 #include "formats/tensorflow/ops/families.h"
 #include "formats/tensorflow/values.h"
 #include "formats/tensorflow/variables.h"
@@ -14,28 +16,19 @@ namespace weir::tensorflow {
 
 namespace {
 
-enum GraphField : uint8_t { GraphNodes = 1, GraphLibrary = 2, GraphVersions = 4 };
-enum NodeField : uint8_t { NodeName = 1, NodeOp, NodeInputs, NodeDevice, NodeAttributes };
-enum FunctionField : uint8_t {
-  FunctionSignature = 1,
-  FunctionNodes = 3,
-  FunctionResults = 4,
-  FunctionEffects = 6
-};
-enum SignatureField : uint8_t { SignatureName = 1, SignatureInputs, SignatureOutputs, SignatureAttributes };
-enum ArgumentField : uint8_t {
-  ArgumentName = 1,
-  ArgumentType = 3,
-  ArgumentTypeAttribute,
-  ArgumentCountAttribute,
-  ArgumentTypeListAttribute
-};
-
 /// Up to this version a placeholder's unknown shape was written as that of a scalar.
 constexpr int64_t kLastVersionWithoutScalarPlaceholders = 21;
-/// The version, that of TensorFlow 2.19, whose attributes the op table lists in full.
-constexpr int64_t kVersionOfOpTable = 2129;
 constexpr int kMaxArgumentLength = 1 << 16;
+
+/// Whether the AttrValue `message` is a type, or a tensor of a type, that Weir holds as another.
+bool loses_its_type(const Attribute& attribute, std::string_view message) {
+  const bool is_tensor = attribute.kind() == Attribute::Kind::Tensor;
+  if (!is_tensor && attribute.kind() != Attribute::Kind::Type) return false;
+  const int64_t number =
+      is_tensor ? wire::find_integer(wire::find_bytes(message, value_field::TensorValue), tensor_field::Type)
+                : wire::find_integer(message, value_field::Type);
+  return number != number_of(dtype_from_number(number));
+}
 
 /// The element types of the values that one ArgDef of a function stands for.
 std::vector<DType> argument_types(std::string_view argument, const Attributes& bindings) {
@@ -101,7 +94,7 @@ class GraphDef::NodeReader {
       const Op* op = op_table().find(node.op);
       if (op != nullptr && file_.producer_version_ <= kVersionOfOpTable)
         set_aside_stray_attributes(message, node, *op);
-      if (op == nullptr && file_.functions_.contains(node.op)) turn_into_call(node);
+      if (op == nullptr && file_.functions_.contains(node.op)) turn_into_call(message, node);
       declare_outputs(node);
       declare_state(node);
     } catch (const Error& error) {
@@ -147,7 +140,9 @@ class GraphDef::NodeReader {
           break;
         case NodeAttributes: {
           const auto [key, value] = read_map_entry(in.bytes());
-          node.attributes.set(key, read_attribute(file_.message_.share(value), bindings_));
+          const Attribute attribute = read_attribute(file_.message_.share(value), bindings_);
+          node.attributes.set(key, attribute);
+          if (loses_its_type(attribute, value)) node.unknown_fields += in.encoded();
           break;
         }
         default:
@@ -174,8 +169,11 @@ class GraphDef::NodeReader {
     }
   }
 
-  /// A node may name a function as its op.
-  void turn_into_call(Node& node) const {
+  /// A node may name a function as its op. What the file says is kept for saving.
+  void turn_into_call(std::string_view message, Node& node) const {
+    for (wire::Reader in(message); in.next();) {
+      if (in.field() == NodeOp || in.field() == NodeAttributes) node.unknown_fields += in.encoded();
+    }
     const std::string_view signature =
         wire::find_bytes(file_.functions_.at(node.op).message, FunctionSignature);
     const Attributes bindings = bind_attributes(file_.message_.share(signature), node.attributes);

@@ -25,10 +25,12 @@ class GraphDef {
   explicit GraphDef(SharedBytes message);
 
   const std::shared_ptr<Graph>& graph() const { return graph_; }
+  std::string_view message() const { return message_.bytes; }
   /// Null if there is none.
   Node* find_node(std::string_view name) const;
   /// By a name such as "node:1". Null if there is none.
   Value find_value(std::string_view name) const;
+  bool has_function(std::string_view name) const { return functions_.contains(name); }
   Subgraph function(const FunctionName& name) const;
 
  private:

@@ -5,6 +5,7 @@
 
 #include "base/check.h"
 #include "formats/tensorflow/data_type.h"
+#include "formats/tensorflow/fields.h"
 #include "formats/tensorflow/values.h"
 #include "formats/wire.h"
 
@@ -14,25 +15,14 @@ namespace {
 
 namespace fs = std::filesystem;
 
-enum MetaGraphField : uint8_t {
-  MetaInfo = 1,
-  GraphMessage,
-  Saver,
-  Collections,
-  Signatures,
-  Assets,
-  ObjectGraph
-};
-enum SignatureField : uint8_t { Inputs = 1, Outputs };
-enum TensorInfoField : uint8_t { TensorName = 1, TensorType, TensorShape, SparseParts, CompositeParts };
+using namespace meta_field;
 
 constexpr std::string_view kInitSignature = "__saved_model_init_op";
 
 using Tags = std::set<std::string_view>;
 
 Tags tags_of(std::string_view meta_graph) {
-  constexpr uint32_t kTags = 4;
-  const std::vector<std::string_view> tags = wire::find_all(wire::find_bytes(meta_graph, MetaInfo), kTags);
+  const std::vector<std::string_view> tags = wire::find_all(wire::find_bytes(meta_graph, MetaInfo), InfoTags);
   return {tags.begin(), tags.end()};
 }
 
@@ -91,13 +81,13 @@ class MetaGraphReader {
   }
 
   void add_restore(const std::string& prefix) const {
-    enum SaverField : uint8_t { PrefixTensor = 1, RestoreOp = 3 };
     const std::string_view saver = wire::find_bytes(message_, Saver);
     const std::string_view restore = wire::find_bytes(saver, RestoreOp);
     if (restore.empty()) return;
     Initializer initializer{{node_named(restore)}, asset_feeds()};
     initializer.feeds.emplace_back(value_named(wire::find_bytes(saver, PrefixTensor)), string_scalar(prefix));
     restore_captured_variables(*initializer.targets[0], file_.checkpoint(prefix));
+    file_.origin.checkpoint = prefix;
     file_.initializers.push_back(std::move(initializer));
   }
 
@@ -145,6 +135,7 @@ class MetaGraphReader {
               "variable '{}' is {}{}, but is saved as {}", variable.id, variable.dtype, variable.shape,
               variable.initial);
         filled.insert(&variable);
+        file_.origin.captured_variables.push_back({variable.id, keys[object], ""});
       }
     }
   }
@@ -240,8 +231,7 @@ class MetaGraphReader {
 }  // namespace
 
 SharedBytes choose_meta_graph(const SharedBytes& saved_model, const std::vector<std::string>& tags) {
-  constexpr uint32_t kMetaGraphs = 2;
-  const std::vector<std::string_view> all = wire::find_all(saved_model.bytes, kMetaGraphs);
+  const std::vector<std::string_view> all = wire::find_all(saved_model.bytes, saved_model_field::MetaGraphs);
   check(!all.empty(), "the SavedModel has no MetaGraph");
   if (tags.empty() && all.size() == 1) return saved_model.share(all[0]);
   const Tags wanted = tags.empty() ? Tags{"serve"} : Tags(tags.begin(), tags.end());
@@ -256,6 +246,7 @@ SharedBytes choose_meta_graph(const SharedBytes& saved_model, const std::vector<
 std::shared_ptr<File> read_meta_graph(const SharedBytes& message, const fs::path& folder,
                                       const std::string& checkpoint, bool needs_checkpoint) {
   auto file = std::make_shared<File>(message.share(wire::find_bytes(message.bytes, GraphMessage)), folder);
+  file->origin.meta_graph = message;
   const MetaGraphReader reader(message.bytes, *file);
   reader.read_signatures();
   std::error_code ignored;

@@ -4,10 +4,12 @@
 
 #include <bit>
 #include <cstring>
+#include <limits>
 
 #include "base/check.h"
 #include "base/function_ref.h"
 #include "formats/wire.h"
+#include "formats/wire_writer.h"
 #include "kernels/checksum.h"
 
 namespace weir::tensorflow {
@@ -81,7 +83,40 @@ void for_each_entry(std::string_view block, FunctionRef<void(const std::string&,
   }
 }
 
+/// No key borrows from the one before, so a search may start at any of them.
+class BlockWriter {
+ public:
+  void add(std::string_view key, std::string_view value) {
+    if (!entries_.empty()) starts_ += bytes_of(static_cast<uint32_t>(entries_.size()));
+    for (const size_t number : {size_t{0}, key.size(), value.size()}) wire::append_varint(entries_, number);
+    entries_.append(key).append(value);
+  }
+  size_t size() const { return entries_.size(); }
+
+  /// Returns the block's offset and size.
+  std::string append_to(std::string& file) const {
+    const size_t offset = file.size();
+    file.append(entries_).append(starts_) +=
+        bytes_of(static_cast<uint32_t>(starts_.size() / sizeof(uint32_t)));
+    std::string handle;
+    wire::append_varint(handle, offset);
+    wire::append_varint(handle, file.size() - offset);
+    file += '\0';  // Not compressed.
+    file += bytes_of(mask_checksum(crc32c(std::string_view(file).substr(offset))));
+    return handle;
+  }
+
+ private:
+  std::string entries_;
+  std::string starts_ = std::string(sizeof(uint32_t), '\0');
+};
+
 }  // namespace
+
+uint32_t extend_by_length(uint32_t crc, uint64_t length) {
+  const bool is_short = length <= std::numeric_limits<uint32_t>::max();
+  return crc32c(bytes_of(length).substr(0, is_short ? sizeof(uint32_t) : sizeof(uint64_t)), crc);
+}
 
 uint32_t mask_checksum(uint32_t crc) { return std::rotr(crc, 15) + 0xa282ead8; }
 
@@ -105,6 +140,24 @@ SortedTable read_sorted_table(std::string_view file) {
         });
       });
   return entries;
+}
+
+std::string write_sorted_table(const SortedTable& entries) {
+  constexpr size_t kBlockBytes = 1 << 18;
+  std::string file;
+  BlockWriter index;
+  BlockWriter block;
+  size_t remaining = entries.size();
+  for (const auto& [key, value] : entries) {
+    block.add(key, value);
+    if (--remaining > 0 && block.size() < kBlockBytes) continue;
+    index.add(key, block.append_to(file));
+    block = {};
+  }
+  std::string footer = BlockWriter().append_to(file);
+  footer += index.append_to(file);
+  footer.resize(kFooterBytes - sizeof(kMagicNumber));
+  return file.append(footer).append(bytes_of(kMagicNumber));
 }
 
 }  // namespace weir::tensorflow

@@ -5,7 +5,6 @@
 #include <absl/strings/numbers.h>
 
 #include <algorithm>
-#include <array>
 #include <charconv>
 #include <protozero/pbf_writer.hpp>
 
@@ -16,8 +15,6 @@
 namespace weir::tensorflow {
 
 namespace {
-
-constexpr int kMaxNesting = 100;
 
 class Scanner {
  public:
@@ -103,11 +100,9 @@ class Converter {
 
   /// Reads fields up to `closing`, or with none to the end. With no `type` they are only skipped.
   std::string message(std::string_view type, char closing, int depth) {
-    if (depth > kMaxNesting) in_.refuse("messages nest more than {} deep", kMaxNesting);
-    constexpr std::string_view kMap = "map ";
-    const std::array<TextField, 2> entry{
-        {{"key", 1, "bytes"}, {"value", 2, type.substr(std::min(type.size(), kMap.size()))}}};
-    const std::span<const TextField> fields = type.starts_with(kMap) ? entry : fields_of(type);
+    if (depth > kMaxTextNesting) in_.refuse("messages nest more than {} deep", kMaxTextNesting);
+    const TextMessage schema(type);
+    const std::span<const TextField> fields = schema.fields();
 
     std::string bytes;
     protozero::pbf_writer out(bytes);
@@ -136,11 +131,18 @@ class Converter {
 
   void value(const TextField& field, protozero::pbf_writer& out, int depth) {
     if (field.type == "bytes") return out.add_string(field.number, in_.quoted());
-    if (field.type == "int") return out.add_uint64(field.number, integer(in_.word()));
+    if (field.type == "int" || field.type == "unsigned")
+      return out.add_uint64(field.number, integer(in_.word()));
     if (field.type == "float") return out.add_float(field.number, static_cast<float>(real(in_.word())));
     if (field.type == "double") return out.add_double(field.number, real(in_.word()));
     if (field.type == "DataType") return out.add_uint64(field.number, data_type(in_.word()));
-    if (in_.is_at("{<")) {
+    if (const auto names = enumerators_of(field.type); !names.empty()) {
+      const std::string_view word = in_.word();
+      const auto found = std::ranges::find(names, word, &TextField::name);
+      // A name from a later TensorFlow has no bearing on running the model.
+      if (found != names.end()) out.add_uint64(field.number, found->number);
+      if (absl::ascii_isdigit(word[0])) out.add_uint64(field.number, integer(word));
+    } else if (in_.is_at("{<")) {
       const char closing = in_.accept('{') ? '}' : '>';
       if (closing == '>') in_.accept('<');
       const std::string inner = message(field.type, closing, depth + 1);

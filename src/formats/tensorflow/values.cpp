@@ -6,6 +6,7 @@
 
 #include "base/dispatch.h"
 #include "formats/tensorflow/data_type.h"
+#include "formats/tensorflow/fields.h"
 #include "formats/wire.h"
 
 namespace weir::tensorflow {
@@ -26,22 +27,7 @@ struct TensorFields {
 };
 
 TensorFields read_tensor_fields(std::string_view message) {
-  enum Field : uint8_t {
-    Type = 1,
-    TensorShape = 2,
-    Content = 4,
-    Floats = 5,
-    Doubles = 6,
-    Ints = 7,
-    Strings = 8,
-    Complex64s = 9,
-    Int64s = 10,
-    Bools = 11,
-    Complex128s = 12,
-    Halves = 13,
-    UInt32s = 16,
-    UInt64s = 17,
-  };
+  using namespace tensor_field;
   TensorFields fields;
   for (wire::Reader in(message); in.next();) {
     switch (in.field()) {
@@ -161,18 +147,8 @@ class AttributeReader {
   }
 
  private:
-  enum Field : uint8_t {
-    List = 1,
-    String,
-    Int,
-    Float,
-    Bool,
-    Type,
-    TensorShape,
-    TensorValue,
-    Placeholder,
-    Function
-  };
+  using Field = value_field::Field;
+  using enum value_field::Field;
 
   Attribute one(Field field, const wire::Reader& in, int depth) const {
     switch (field) {
@@ -257,7 +233,7 @@ class AttributeReader {
 }  // namespace
 
 Shape read_shape(std::string_view message) {
-  enum Field : uint8_t { Dimension = 2, UnknownRank = 3 };
+  using namespace shape_field;
   Dims dims;
   for (wire::Reader in(message); in.next();) {
     if (in.field() == UnknownRank && in.boolean()) return {};
