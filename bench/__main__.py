@@ -7,7 +7,7 @@ import json
 import sys
 from pathlib import Path
 
-from bench import report
+from bench import graphs, report
 from bench.engines import ENGINES, WEIR
 from bench.measure import BestSettings, cost_of_streams, measure
 from bench.peers import ROOT, build_runners
@@ -37,14 +37,18 @@ def main() -> int:
         for workload in all_workloads(corpus, arguments.cache / "workloads")
         if any(fnmatch.filter([workload.name, workload.group], name) for name in arguments.names or ["*"])
     ]
-    if not workloads:
+    has_graphs = any(fnmatch.fnmatch("graphs", name) for name in arguments.names or ["*"])
+    if not workloads and not has_graphs:
         sys.exit(f"No workload matches {' '.join(arguments.names)}: see ./dev bench --list")
     if arguments.list:
         print(*(f"{w.group:12}{w.name:36}{w.folder}" for w in workloads), sep="\n")
+        if has_graphs:
+            print(f"{'graphs':12}an eager op, and long chains of nodes")
         return 0
 
     engines = [engine for engine in ENGINES if engine.key in (arguments.engine or [engine.key])]
-    build_runners(arguments.cache, ["weir_command", *sorted({engine.target for engine in engines})])
+    targets = {engine.target for engine in engines if workloads} | set(graphs.TARGETS if has_graphs else [])
+    build_runners(arguments.cache, ["weir_command", *sorted(targets)])
     best = BestSettings(arguments.cache / "settings.json", arguments.retune)
     rows = []
     for workload in workloads:
@@ -56,12 +60,13 @@ def main() -> int:
 
     figures = {row.workload.name: {k: dataclasses.asdict(r) for k, r in row.results.items()} for row in rows}
     (ROOT / "build/bench.json").write_text(json.dumps(figures, indent=1))
-    print("\n" + report.tables(rows))
+    tables = "\n\n".join(filter(None, [report.tables(rows), graphs.tables() if has_graphs else ""]))
+    print("\n" + tables)
     failures = [(row, result) for row in rows for result in row.own_results() if result.error]
     for row, result in failures:
         print(f"Weir failed {row.workload.name}: {result.error}", file=sys.stderr)
     if not (arguments.names or arguments.engine) and corpus.is_dir():
-        report.write_documentation(rows, ROOT / "docs")
+        report.write_documentation(rows, tables, ROOT / "docs")
     return 1 if failures else 0
 
 

@@ -125,7 +125,7 @@ def conditions() -> str:
     )
 
 
-def write_documentation(rows: list[Row], docs: Path) -> None:
+def write_documentation(rows: list[Row], text: str, docs: Path) -> None:
     """Replaces what stands between the two markers."""
     leads = {
         GROUPS[group].partition(":")[0]: {
@@ -137,4 +137,4 @@ def write_documentation(rows: list[Row], docs: Path) -> None:
     page = docs / "performance.md"
     before, start, rest = page.read_text().partition("<!-- ./dev bench writes from here -->\n")
     _, end, after = rest.partition("<!-- to here -->\n")
-    page.write_text(f"{before}{start}\n{conditions()}\n\n{tables(rows)}\n\n{end}{after}")
+    page.write_text(f"{before}{start}\n{conditions()}\n\n{text}\n\n{end}{after}")

@@ -18,3 +18,7 @@ bench_runner(weir)
 bench_runner(tensorflow libtensorflow_cc.so.2 libtensorflow_framework.so.2)
 bench_runner(onnxruntime libonnxruntime.so.1)
 bench_runner(openvino ${openvino})
+
+add_executable(run_eager run_eager.cpp)
+target_link_libraries(run_eager PRIVATE weir::weir)
+set_target_properties(run_eager PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)

@@ -14,5 +14,7 @@ auto without_gil(const Work& work) {
 void bind_loading(nanobind::module_& module);
 void bind_streams(nanobind::module_& module);
 void bind_training(nanobind::module_& module);
+void bind_graph_values(nanobind::module_& module);
+void bind_graphs(nanobind::module_& module);
 
 }  // namespace weir::python

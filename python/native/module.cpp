@@ -25,4 +25,6 @@ NB_MODULE(_native, module) {
   weir::python::bind_loading(module);
   weir::python::bind_streams(module);
   weir::python::bind_training(module);
+  weir::python::bind_graph_values(module);
+  weir::python::bind_graphs(module);
 }

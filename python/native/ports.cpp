@@ -18,14 +18,14 @@ std::vector<nb::str> interned_names(const std::vector<Port>& ports) {
   return names;
 }
 
+}  // namespace
+
 nb::object shape_to_python(const Shape& shape) {
   if (!shape.has_rank()) return nb::none();
   nb::list dims;
   for (const int64_t dim : shape.dims()) dims.append(dim == kUnknownDim ? nb::none() : nb::cast(dim));
   return nb::tuple(dims);
 }
-
-}  // namespace
 
 nb::str to_str(std::string_view text) {
   PyObject* decoded = PyUnicode_DecodeUTF8(text.data(), std::ssize(text), "backslashreplace");

@@ -14,6 +14,9 @@ namespace weir::python {
 /// Text from a model file, which need not be valid UTF-8.
 nb::str to_str(std::string_view text);
 
+/// A tuple, with None for an unknown dimension or in place of an unknown rank.
+nb::object shape_to_python(const Shape& shape);
+
 /// A `weir.Error`.
 nb::object to_python(const Error& error);
 

@@ -15,7 +15,7 @@ Outputs: TypeAlias = dict[str, NDArray[Any]]
 
 
 def load(
-    path: Path,
+    path: Path | _native.Graph,
     signature: str | None = None,
     inputs: Names | None = None,
     outputs: Names | None = None,
@@ -31,7 +31,7 @@ def load(
     """Reads a TensorFlow, ONNX or OpenVINO model.
 
     Args:
-        path: A model file or a SavedModel folder.
+        path: A model file, a SavedModel folder, or a `Graph` as it is now.
         signature: Of a SavedModel. The default is the only one, or "serving_default".
         inputs: Signature keys where there is a signature, else tensor names, inner ones included.
         outputs: Likewise. Only the ops that these need have to be supported.
@@ -47,6 +47,8 @@ def load(
     options = make_options(
         signature, tags, inputs, outputs, state, init, threads, disabled_rewrites, half_weights, low_latency
     )
+    if isinstance(path, _native.Graph):
+        return Model(_native.load(path, options.to_native()))
     return _load(path, options, os.urandom(16))
 
 

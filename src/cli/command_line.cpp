@@ -57,7 +57,8 @@ void add_model_options(CLI::App& command, LoadOptions& load) {
 
 void add_engine_options(CLI::App& command, LoadOptions& load) {
   add_positive(command, "--threads", load.threads, "How many threads may share a large kernel (default: 1)");
-  command.add_flag("--half-weights", load.half_weights, "Keep large weight matrices as f16: quicker, less exact");
+  command.add_flag("--half-weights", load.half_weights,
+                   "Keep large weight matrices as f16: quicker, less exact");
   add_repeated(command, "--disable-rewrite", "NAME", "Turns off one graph rewrite, or 'all'",
                [&load](const Texts& names) { load.disabled_rewrites = names; });
 }
@@ -97,6 +98,8 @@ void add_inspect(CLI::App& app, InspectOptions& options) {
   CLI::App& command = *app.add_subcommand("inspect", "Show a model's inputs, outputs, state and ops");
   command.add_option("MODEL", options.model, "A SavedModel, GraphDef, ONNX or OpenVINO model")->required();
   command.add_flag("--json", options.json, "Print JSON");
+  command.add_option("--svg", options.svg, "Also draw the graph into this file, with Graphviz")
+      ->type_name("FILE");
   add_model_options(command, options.load);
   command.callback([&options] { inspect_model(options); });
 }

@@ -37,6 +37,8 @@ struct InspectOptions {
   std::string model;
   LoadOptions load;
   bool json = false;
+  /// Empty for no picture.
+  std::string svg;
 };
 
 void inspect_model(const InspectOptions& options);

@@ -5,7 +5,9 @@
 
 #include "base/text.h"
 #include "cli/commands.h"
+#include "cli/graphviz.h"
 #include "cli/table.h"
+#include "weir/graph.h"
 
 namespace weir::cli {
 namespace {
@@ -102,6 +104,8 @@ void print_text(const ModelSummary& summary) {
 
 void inspect_model(const InspectOptions& options) {
   const ModelSummary summary = inspect(options.model, options.load);
+  if (!options.svg.empty())
+    write_svg(graphs::read(options.model, options.load).to_dot(options.load), options.svg);
   if (options.json) {
     print_json(summary);
   } else {

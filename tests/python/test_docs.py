@@ -2,10 +2,13 @@
 
 import re
 
+import pytest
 
-def test_the_python_page_runs(root, monkeypatch, capsys):
+
+@pytest.mark.parametrize("page", ["python.md", "graphs.md"])
+def test_a_page_runs(root, monkeypatch, capsys, page):
     monkeypatch.chdir(root)
-    code = "\n".join(re.findall(r"```python\n(.*?)```", (root / "docs/python.md").read_text(), re.DOTALL))
+    code = "\n".join(re.findall(r"```python\n(.*?)```", (root / "docs" / page).read_text(), re.DOTALL))
     exec(code, {})
     assert capsys.readouterr().out.splitlines() == re.findall(r"print\(.*\)  # (.*)", code)
 
