@@ -75,14 +75,12 @@ Kernel bind_conv(Binding& binding) {
   const Epilogue epilogue = Epilogue::of(attributes);
   const WindowStrides strides{ImageStrides::of(x.strides()),
                               ImageStrides::of(epilogue.addend_strides(binding)),
-                              ImageStrides::of(y.strides())};
+                              ImageStrides::of(y.strides()), epilogue.has_addend};
   if (attributes.has("winograd")) {
     if (const std::optional<int> form = WinogradConvolution::choose_form(shape, strides)) {
       return bind_f32<WinogradConvolution>(binding, epilogue, *form, shape, strides);
     }
-    const bool adds_lines = !epilogue.has_addend || strides.addend.spatial.back() == shape.outputs;
-    if (const std::optional<int> form = LineWinogradConvolution::choose_form(shape, strides);
-        form && adds_lines) {
+    if (const std::optional<int> form = LineWinogradConvolution::choose_form(shape, strides)) {
       return bind_f32<LineWinogradConvolution>(binding, epilogue, *form, shape, strides);
     }
   }

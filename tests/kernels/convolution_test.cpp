@@ -72,7 +72,7 @@ void expect_plain_convolution(Dice& dice, const ConvolutionShape& shape, auto...
   std::vector<float> stored(x.size());
   StridedCopy(sizeof(float), x_shape, dense_strides(x_shape), x_strides)(x.data(), stored.data());
   const ImageStrides y_strides = ImageStrides::of(dense_strides(y_shape));
-  const WindowStrides strides{ImageStrides::of(x_strides), y_strides, y_strides};
+  const WindowStrides strides{ImageStrides::of(x_strides), y_strides, y_strides, !addend.empty()};
   std::vector<float> got(want.size(), NAN);
   const ProductOperands operands{stored.data(), weights.data(), bias.data(),
                                  addend.empty() ? nullptr : addend.data(), got.data()};
@@ -136,6 +136,18 @@ TEST_P(Windows, DepthwiseConvolutionsAreThePlainOnes) {
   for (int trial = 0; trial < 150 && !HasFailure(); ++trial) {
     const int64_t channels = dice.one_of({2, 8, 19, 70});
     expect_plain_convolution(dice, {random_window(dice, trial % 3 == 0), channels, channels, channels});
+  }
+}
+
+TEST_P(Windows, FiltersOfOneChannelAreThePlainOnes) {
+  Dice dice;
+  for (int trial = 0; trial < 60 && !HasFailure(); ++trial) {
+    WindowGeometry window = random_window(dice, trial % 4 == 0);
+    WindowAxis& line = window.axes[dice.between(1, 2)];
+    line.stride = 1;
+    line.input = dice.between(20, 150);
+    line.output = line.input + dice.between(-3, 3);
+    expect_plain_convolution(dice, {window});
   }
 }
 

@@ -130,7 +130,7 @@ TEST(Convolutions, WithFewOutputsInAGroupOrAStrideAreWidened) {
     EXPECT_THAT(kernels_of({2, 3, 5, 4},
                            [&](Expr x) {
                              const Window window{.strides = {2, 4}, .before = {1, 2}, .after = {0, padding}};
-                             return conv_transpose(x, weights(x, {3, 8, 2, 4}), window);
+                             return conv_transpose(x, weights(x, {3, 8 + padding, 2, 4}), window);
                            }),
                 ElementsAre("conv"));
   }

@@ -30,15 +30,17 @@ HWY_INLINE void combine_tile(const TileJob& job, const TileRow* rows, int64_t co
     a[r] = rows[r].a + column;
     WEIR_UNROLLED for (int v = 0; v < kVectors; ++v) {
       if (kKind == TileKind::Maximum) tile[r][v] = hn::Set(tag, -math::kInfinity);
+      if (kKind == TileKind::Filter && job.bias != nullptr) tile[r][v] = hn::Set(tag, *job.bias);
     }
   }
   for (const Segment& taps : job.segments) {
     int64_t a_at = taps.a_offset;
-    int64_t b_at = taps.b_row * job.b_stride + column;
+    int64_t b_at = taps.b_row * job.b_stride;
     for (int64_t left = taps.length; left > 0; --left, a_at += job.a_step, b_at += job.b_stride) {
       WEIR_UNROLLED for (int v = 0; v < kVectors; ++v) {
-        const Vector weights =
-            kKind == TileKind::Depthwise ? load<kRagged>(job.b + b_at + v * kLanes, tail) : hn::Zero(tag);
+        Vector weights = hn::Zero(tag);
+        if (kKind == TileKind::Depthwise) weights = load<kRagged>(job.b + b_at + column + v * kLanes, tail);
+        if (kKind == TileKind::Filter) weights = hn::Set(tag, job.b[b_at]);
         WEIR_UNROLLED for (int r = 0; r < kRows; ++r) {
           tile[r][v] = combine<kKind>(tile[r][v], load<kRagged>(a[r] + a_at + v * kLanes, tail), weights);
         }
@@ -88,6 +90,7 @@ HWY_AFTER_NAMESPACE();
 namespace weir {
 
 TileFunction channel_tiles(TileKind kind) {
+  if (kind == TileKind::Filter) return WEIR_SIMD_FUNCTION(dense::combine_channels<TileKind::Filter>);
   if (kind == TileKind::Average) return WEIR_SIMD_FUNCTION(dense::combine_channels<TileKind::Average>);
   if (kind == TileKind::Maximum) return WEIR_SIMD_FUNCTION(dense::combine_channels<TileKind::Maximum>);
   return WEIR_SIMD_FUNCTION(dense::combine_channels<TileKind::Depthwise>);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <limits>
+#include <utility>
 
 #include "base/check.h"
 #include "base/layout.h"
@@ -16,11 +17,19 @@ constexpr int64_t kFewChannels = 4;
 /// Starting a region takes about as long as reading so many weights.
 constexpr double kRegionOverhead = 1500;
 
+bool is_channelwise(TileKind kind) { return kind == TileKind::Depthwise || kind == TileKind::Filter; }
+
 TileKind choose_kind(const ConvolutionShape& shape) {
   if (shape.groups > 1 && shape.groups == shape.channels && shape.groups == shape.outputs) {
     return TileKind::Depthwise;
   }
   const WindowGeometry& window = shape.window;
+  const auto long_axis = std::find_if(window.axes.rbegin(), window.axes.rend() - 1,
+                                      [](const WindowAxis& axis) { return axis.output > 1; });
+  if (shape.channels == 1 && shape.outputs == 1 && long_axis->stride == 1 &&
+      long_axis->output >= vector_lanes()) {
+    return TileKind::Filter;
+  }
   const WindowAxis& line = window.axes.back();
   const bool joins_taps = shape.groups == 1 && line.dilation == 1 && !window.transposed;
   const int64_t joined = joins_taps ? line.kernel : 1;
@@ -28,6 +37,14 @@ TileKind choose_kind(const ConvolutionShape& shape) {
                               joined * (shape.channels / shape.groups))
              ? TileKind::Columns
              : TileKind::Panels;
+}
+
+/// Takes the innermost loop out of `rows` and returns its length, if its pixels are neighbours in memory.
+int64_t take_dense_line(std::span<RowAxis> rows, bool has_addend) {
+  const auto line =
+      std::find_if(rows.rbegin(), rows.rend(), [](const RowAxis& axis) { return axis.size > 1; });
+  if (line == rows.rend() || line->a != 1 || line->c != 1 || (has_addend && line->addend != 1)) return 1;
+  return std::exchange(line->size, 1);
 }
 
 bool has_dense_result(const ConvolutionShape& shape, const ImageStrides& y) {
@@ -130,14 +147,15 @@ void Convolution::add_regions(const ConvolutionShape& shape, const WindowRuns& r
       steps_over_taps ? shape.window.axes.back().dilation * strides.x.spatial.back() : strides.x.channel;
   for_each_region(shape.window, runs, strides, [&](WindowRegion& region) {
     join_taps(region.taps, channels, a_step);
-    regions_.push_back(
-        {region.offset, TiledProduct({.kind = kind_,
-                                      .rows = region.rows,
-                                      .segments = region.taps,
-                                      .columns = columns_,
-                                      .a_step = a_step,
-                                      .b_stride = kind_ == TileKind::Depthwise ? columns_ : depth_,
-                                      .activation = activation})});
+    const int64_t columns =
+        kind_ == TileKind::Filter ? take_dense_line(region.rows, strides.has_addend) : columns_;
+    regions_.push_back({region.offset, TiledProduct({.kind = kind_,
+                                                     .rows = region.rows,
+                                                     .segments = region.taps,
+                                                     .columns = columns,
+                                                     .a_step = a_step,
+                                                     .b_stride = is_channelwise(kind_) ? columns_ : depth_,
+                                                     .activation = activation})});
   });
 }
 
@@ -151,7 +169,7 @@ int64_t Convolution::packed_bytes() const {
 
 void Convolution::pack(const float* weights, float* packed) const {
   const int64_t outputs = groups_ * columns_;
-  if (kind_ == TileKind::Depthwise) {
+  if (is_channelwise(kind_)) {
     std::copy_n(weights, packed_size_, packed);
   } else if (kind_ == TileKind::Columns) {
     StridedCopy(sizeof(float), {outputs, depth_}, {1, outputs}, {depth_, 1})(weights, packed);

@@ -39,7 +39,8 @@ bool is_eligible(const ConvolutionShape& shape, const WindowStrides& strides) {
          planes.kernel == 1 && planes.before == 0 && down.stride == 1 && down.dilation == 1 &&
          std::min(across.input, across.output) >= kShortestLine && weights >= kUnit &&
          weights <= kMostLineWeights && has_dense_lines(strides.x, shape.channels) &&
-         has_dense_lines(strides.y, shape.outputs);
+         has_dense_lines(strides.y, shape.outputs) &&
+         (!strides.has_addend || has_dense_lines(strides.addend, shape.outputs));
 }
 
 }  // namespace

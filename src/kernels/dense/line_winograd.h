@@ -13,7 +13,7 @@ namespace weir {
 /// so it suits any number of channels and any kernel width, and halves the multiplications.
 class LineWinogradConvolution {
  public:
-  /// As for `WinogradConvolution`. An addend must have dense lines too.
+  /// As for `WinogradConvolution`.
   static std::optional<int> choose_form(const ConvolutionShape& shape, const WindowStrides& strides);
 
   LineWinogradConvolution(int form, const ConvolutionShape& shape, const WindowStrides& strides,

@@ -31,6 +31,7 @@ enum class TileKind : uint8_t {
   Columns,     ///< `b` has dense columns, `b_stride` apart, and `a` has dense rows.
   // Below, each column of the result comes from the same column of `a`, and a segment counts taps.
   Depthwise,  ///< `b` is as for `Rows`.
+  Filter,     ///< All columns share one weight for each tap, and one bias.
   Average,    ///< The sum times `scale`.
   Maximum,
 };

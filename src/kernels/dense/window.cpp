@@ -110,7 +110,7 @@ void list_taps(const WindowGeometry& geometry, const Box& box, const ImageStride
 
 void describe(const WindowGeometry& geometry, const Box& box, const WindowStrides& strides,
               WindowRegion& region) {
-  const auto& [x, addend, y] = strides;
+  const auto& [x, addend, y, has_addend] = strides;
   region.rows[0] = {geometry.batch, x.batch, addend.batch, y.batch};
   region.offset = {};
   region.padded_taps = 1;

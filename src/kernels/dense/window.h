@@ -52,6 +52,7 @@ struct WindowStrides {
   ImageStrides x;
   ImageStrides addend;
   ImageStrides y;
+  bool has_addend = false;
 };
 
 /// Evenly spaced outputs along one axis, for all of which the same taps meet the input.

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "base/arithmetic.h"
 #include "ops/convolution.h"
 #include "ops/elementwise.h"
 #include "ops/elementwise_primitives.h"
@@ -174,18 +175,23 @@ Exprs upsample_by_channels(Expr root) {
   const int last = window.strides.size() - 1;
   const int64_t stride = window.strides[last];
   Dims shape = linear->weights.dims();
-  if (stride == 1 || shape[last] % stride != 0 || window.dilations[last] != 1 || window.before[last] < 0 ||
+  // Zero taps make the kernel a whole number of strides.
+  const int64_t added = round_up(shape[last], stride) - shape[last];
+  if (stride == 1 || 2 * added > shape[last] || window.dilations[last] != 1 || window.before[last] < 0 ||
       window.after[last] < 0) {
     return {};
   }
+  Dims padding = Dims::filled(shape.size(), 0);
+  padding[last] = added;
+  const Expr padded = ops::pad(linear->weights, Dims::filled(shape.size(), 0), padding);
   // Tap `k * stride + phase` becomes tap `k` for the output channels of that phase.
-  shape[last] /= stride;
+  shape[last] = padded.dim(last) / stride;
   shape.insert(last + 1, stride);
-  const Expr by_phase = ops::move_axis(ops::reshape(linear->weights, shape), last + 1, last + 2);
+  const Expr by_phase = ops::move_axis(ops::reshape(padded, shape), last + 1, last + 2);
   const int64_t columns = linear->columns();
   linear->weights = ops::merge_axes(by_phase, last + 2, last + 4);
   const int64_t before = std::exchange(window.before[last], 0);
-  const int64_t after = std::exchange(window.after[last], 0);
+  const int64_t after = std::exchange(window.after[last], 0) + added;
   window.strides[last] = 1;
   linear->attributes.set("window", Attribute::object(window));
   const Expr y =
