@@ -26,6 +26,7 @@ enum class Role : uint8_t {
   State,         ///< It passes something on from frame to frame.
   Latest,        ///< Each trip overwrites it unread.
   LatestInList,  ///< The same, as one item of a list.
+  LatestAsRow,   ///< The same, as the only row of a tensor.
   Listed,        ///< A list of an item for each frame.
   Scattered,     ///< A tensor of a row for each frame.
   Concatenated,  ///< A tensor that grows by each frame's item.
@@ -136,7 +137,13 @@ class LoopReader {
       return;
     }
     const Node& write = *slot.next.node;
-    if (write.input(0) != slot.current || slot.next.uses().size() != 1) return;
+    Value target = write.input(0);
+    // Where a tensor stands for a list, each trip may first broadcast it to the shape of the items.
+    if (is_made_by(slot.next, prim::kScatterNd) && is_made_by(target, prim::kBroadcast) &&
+        target.uses().size() == 1) {
+      target = target.node->input(0);
+    }
+    if (target != slot.current || slot.next.uses().size() != 1) return;
     const Value place = write.input(1);
     const bool is_unread = slot.current.uses().size() == 1;
     if (is_made_by(slot.next, prim::kListSet)) {
@@ -145,9 +152,11 @@ class LoopReader {
       if (appends && ops::list_length(slot.initial).is_all(0)) slot.role = Role::Listed;
       if (is_unread && follows_counters(place))
         slot.role = place.type().constant ? Role::LatestInList : Role::Listed;
-    } else if (is_made_by(slot.next, prim::kScatterNd) && is_unread && dependence(place) == kCounters) {
-      if (write.attributes.object<ops::Combine>("combine") == ops::Combine::Replace)
-        slot.role = Role::Scattered;
+    } else if (is_made_by(slot.next, prim::kScatterNd) && is_unread && write.type().shape.is_static()) {
+      if (write.attributes.object<ops::Combine>("combine") != ops::Combine::Replace) return;
+      if (dependence(place) == kCounters) slot.role = Role::Scattered;
+      const Tensor& row = place.type().constant;
+      if (row && row.size() == 1 && write.type().shape[0] == 1) slot.role = Role::LatestAsRow;
     } else if (is_made_by(slot.next, prim::kConcat) && is_unread && write.input_count() == 2) {
       if (slot.initial.is_constant() && slot.initial.constant().size() == 0) slot.role = Role::Concatenated;
     }
@@ -290,13 +299,14 @@ class LoopReader {
         return ops::list_unstack(items);
       }
       case Role::Scattered:
-        check(slot.initial.shape().is_static() && slot.initial.dim(0) == length_,
-              "it fills only part of a tensor");
-        return ops::reshape(items, slot.initial.dims());
+        check(write.type().shape[0] == length_, "it fills only part of a tensor");
+        return ops::reshape(items, write.type().shape.dims());
       case Role::Concatenated: {
         const int axis = write.attributes.get<int>("axis");
         return ops::merge_axes(ops::move_axis(items, 0, axis), axis, axis + 2);
       }
+      case Role::LatestAsRow:
+        return ops::reshape(ops::take(items, 0, -1), write.type().shape.dims());
       case Role::LatestInList:
         return ops::list_set(slot.initial, builder_.constant(write.input(1).type().constant),
                              ops::take(items, 0, -1), write.attributes.get<bool>("grows"));

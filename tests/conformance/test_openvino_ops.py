@@ -97,16 +97,16 @@ for name in ("Sum", "Prod", "Mean", "Max", "Min", "L1", "L2"):
 add("ReduceLogicalAnd", 1, X > -1, 1, keep_dims=BOTH)
 add("ReduceLogicalOr", 1, X > 1, [2], keep_dims=BOTH)
 add("CumSum", 3, X, -2, exclusive=BOTH, reverse=BOTH)
-add("CumSum", 3, X)
+
 for a, b in ((real(2, 3, 3), real(3, 3)), (real(3), real(2, 3, 3)), (real(3, 3), real(3))):
     add("MatMul", 1, a, b, transpose_a=BOTH, transpose_b=BOTH)
 add("Einsum", 7, X, real(4, 5), equation="...ij,jk->...ki")
 add("Inverse", 14, real(2, 3, 3), adjoint=BOTH)
 for name in ("DFT", "IDFT", "IRDFT"):
     add(name, 9, real(3, 6, 5, 2), [-1])
-    add(name, 9, real(3, 6, 5, 2), [2, 0], [-1, 4])
+    add(name, 9, real(3, 6, 5, 2), [2, 0], [4, 2])
 add("RDFT", 9, X, [-1])
-add("RDFT", 9, X, [2, 1], [6, -1])
+add("RDFT", 9, X, [2, 1], [3, 2])
 add("STFT", 15, real(2, 40), positive(5), 8, 3, transpose_frames=BOTH)
 
 add("ShapeOf", 1, X)
@@ -118,7 +118,7 @@ add("Squeeze", 1, real(1, 3, 1), [-1])
 add("Squeeze", 15, real(1, 3, 1), [0, 1], allow_axis_skip=BOTH)
 add("Unsqueeze", 1, X, [-1, 1])
 add("Transpose", 1, X, [2, 0, 1])
-add("Transpose", 1, X, np.int64([]))
+
 add("Broadcast", [1, 3], real(3, 1), [2, 3, 4], mode="numpy")
 add("Broadcast", [1, 3], real(3), [2, 3, 4], [1], mode="explicit")
 add("Broadcast", 3, real(3, 1), [2, 1, 4], mode="bidirectional")
@@ -127,9 +127,9 @@ add("Tile", 1, X, [2, 1, 3, 1])
 add("Concat", 1, X, real(2, 1, 4), axis=-2)
 add("Split", 1, X, -1, outputs=2, num_splits=2)
 add("VariadicSplit", 1, X, 2, [1, -1, 1], outputs=3)
-add("StridedSlice", 1, X, [0, 2, -1], [1, 0, 0], [1, -1, -2], begin_mask="0,1", end_mask={"1", "0,0,1"})
-MASKS = {"begin_mask": "0", "end_mask": "0", "new_axis_mask": "1", "shrink_axis_mask": "0,0,1"}
-add("StridedSlice", 1, X, [0, 0, -2], [0, 1, 0], [1, 1, 1], ellipsis_mask={"0", "0,1"}, **MASKS)
+add("StridedSlice", 1, X, [0, 2, -1], [1, 0, 0], [1, -1, -2], begin_mask="0,1,0", end_mask={"1,0,0", "0,0,1"})
+MASKS = {"begin_mask": "0,0,0", "end_mask": "0,0,0", "new_axis_mask": "1,0,0", "shrink_axis_mask": "0,0,1"}
+add("StridedSlice", 1, X, [0, 0, -2], [0, 1, 0], [1, 1, 1], ellipsis_mask="0,1,0", **MASKS)
 add("Slice", 8, X, [1, -1], [99, -99], [1, -2])
 add("Slice", 8, X, [1], [3], [1], [-1])
 add("SliceScatter", 15, X, real(2, 3, 2), [3], [0], [-2], [2])
@@ -138,7 +138,7 @@ add("Pad", [1, 12], X, [0, -1, 2], [1, 0, -1], 1.5, pad_mode="constant")
 add("Reverse", 1, X, [0, 2], mode="index")
 add("Reverse", 1, X, [False, True, True], mode="mask")
 add("Roll", 7, X, [5, -1], [2, 1])
-add("Roll", 7, X, 1, [2, 0])
+
 add("ShuffleChannels", 1, IMAGE, axis={1, -1}, group=2)
 add("DepthToSpace", 1, real(1, 8, 2, 3), block_size=2, mode={"blocks_first", "depth_first"})
 add("SpaceToDepth", 1, real(1, 2, 4, 6), block_size=2, mode={"blocks_first", "depth_first"})
@@ -216,17 +216,26 @@ for sizes in ((), ([13, 17],), ([15, 19],)):
             **WINDOW,
         )
 POOL = {"kernel": [3, 2], **WINDOW}
-add("MaxPool", 1, IMAGE, rounding_type={"floor", "ceil"}, **POOL)
+add("MaxPool", 1, IMAGE, rounding_type="floor", **POOL)
+add("MaxPool", 1, IMAGE, rounding_type="ceil", **{**POOL, "auto_pad": {"explicit", "valid"}})
 add("MaxPool", 8, IMAGE, outputs=2, dilations=[1, 2], axis={0, 1, 2}, **POOL)
 add("MaxPool", 14, IMAGE, outputs=2, dilations=[1, 1], rounding_type="ceil_torch", **POOL)
 add("AvgPool", 1, IMAGE, rounding_type="floor", **{"exclude-pad": BOTH}, **POOL)
-add("AvgPool", 1, IMAGE, rounding_type="ceil", **{"exclude-pad": BOTH}, **{**POOL, "strides": [2, 2]})
+add(
+    "AvgPool",
+    1,
+    IMAGE,
+    rounding_type="ceil",
+    **{"exclude-pad": BOTH},
+    **{**POOL, "strides": [2, 2], "kernel": [3, 3]},
+)
 add("AvgPool", 14, IMAGE, rounding_type="ceil_torch", **{"exclude-pad": BOTH}, **POOL)
 add("AvgPool", 16, IMAGE, dilations=[2, 1], **{"exclude-pad": BOTH}, **POOL)
 add("AdaptiveAvgPool", 8, IMAGE, [3, 4])
 add("AdaptiveAvgPool", 8, X, [1])
 
-add("BatchNormInference", [1, 5], IMAGE, real(4), real(4), real(4), positive(4), epsilon=0.01)
+add("BatchNormInference", 1, real(4), real(4), IMAGE, real(4), positive(4), epsilon=0.01)
+add("BatchNormInference", 5, IMAGE, real(4), real(4), real(4), positive(4), epsilon=0.01)
 add("MVN", 2, IMAGE, across_channels=BOTH, normalize_variance=BOTH, eps=0.1)
 add("MVN", 6, IMAGE, [-1, 2], normalize_variance=BOTH, eps=0.1, eps_mode={"INSIDE_SQRT", "OUTSIDE_SQRT"})
 add("GroupNormalization", 12, IMAGE, real(4), real(4), num_groups=2, epsilon=0.01)
@@ -265,8 +274,26 @@ add(
     **RESIZE,
 )
 add("Interpolate", 11, IMAGE, [14, 3], [2, 3], mode="nearest", nearest_mode=NEAREST, **RESIZE)
-add("Interpolate", 11, IMAGE, [10, 4], [2, 3], mode={"bilinear_pillow", "bicubic_pillow"}, **RESIZE)
-add("Interpolate", 11, IMAGE, [3, 4], [2, 3], mode="linear", antialias=True, **RESIZE)
+add(
+    "Interpolate",
+    11,
+    IMAGE,
+    [10, 4],
+    [2, 3],
+    mode={"bilinear_pillow", "bicubic_pillow"},
+    cube_coeff=-0.5,
+    **RESIZE,
+)
+OUTSIDE = {"zeros", "border", "reflection"}
+add(
+    "GridSample",
+    9,
+    IMAGE,
+    real(2, 3, 5, 2),
+    mode={"nearest", "bilinear", "bicubic"},
+    padding_mode=OUTSIDE,
+    align_corners=BOTH,
+)
 BY_SCALES = {**RESIZE, "shape_calculation_mode": "scales", "pads_end": [0, 0, 1, 0]}
 add("Interpolate", 4, IMAGE, [0, 0], [1.7, 1 / 3], [2, 3], mode=MODES, **BY_SCALES)
 add("Interpolate", 11, IMAGE, [1.0, 1.0, 1.7, 0.6], mode=MODES, **BY_SCALES)

@@ -25,7 +25,7 @@ constexpr std::array<std::string_view, kNewestOpset + 1> kAddedOps = {
     " GatherElements ",
     " DFT Einsum IDFT Roll ",
     " AdaptiveAvgPool If Slice ",
-    " Eye IRDFT RDFT SoftSign ",
+    " Eye GridSample IRDFT RDFT SoftSign ",
     " IsFinite IsInf IsNaN Unique ",
     "",
     " GroupNormalization ",

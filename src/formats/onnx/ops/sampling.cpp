@@ -4,76 +4,12 @@
 #include "formats/onnx/ops/arguments.h"
 #include "ops/image.h"
 #include "ops/loops.h"
+#include "ops/sampling.h"
 
 namespace weir::onnx {
 namespace {
 
 // Ops that read an image at computed positions.
-
-/// What lies beyond the edge of an image.
-enum class Outside : uint8_t { Zeros, Border, Reflection };
-
-struct Sampling {
-  Interpolation interpolation = Interpolation::Linear;
-  Outside outside = Outside::Zeros;
-  /// Reflections are about the centres of the edge pixels, not their outer sides.
-  bool aligns_corners = false;
-};
-
-/// Whole positions, as floats, and their weights, along a new last axis.
-struct Taps {
-  Expr places;
-  Expr weights;
-};
-
-Taps taps_around(Expr positions, Interpolation interpolation) {
-  const Expr x = expand_dims(positions, {-1});
-  if (interpolation == Interpolation::Nearest) return {ops::rint(x), full_like(x, 1)};
-  const double reach = interpolation == Interpolation::Cubic ? 2 : 1;
-  const Expr places = ops::floor(x) + arange(like(x, 1 - reach), like(x, 1 + reach), like(x, 1));
-  const Expr distance = ops::abs(x - places);
-  if (interpolation == Interpolation::Linear) return {places, 1 - distance};
-  constexpr double kSlope = -0.75;
-  const Expr inner = ((kSlope + 2) * distance - (kSlope + 3)) * square(distance) + 1;
-  const Expr outer = (((distance - 5) * distance + 8) * distance - 4) * kSlope;
-  return {places, where(less_equal(distance, like(x, 1)), inner, outer)};
-}
-
-/// Moves places into `0 <= place < size`, unless there are zeros outside.
-Expr brought_inside(Expr places, Expr size, const Sampling& sampling) {
-  if (sampling.outside == Outside::Zeros) return places;
-  if (sampling.outside == Outside::Reflection) {
-    const double low = sampling.aligns_corners ? 0 : -0.5;
-    const Expr span = maximum(size - 1 - 2 * low, like(size, 1));
-    places = low + span - ops::abs(ops::remainder(places - low, 2 * span) - span);
-  }
-  return clip(places, like(size, 0), size - 1);
-}
-
-/// Reads `[batch, channels, spatial...]` at `positions`, one `[batch, count]` for each spatial axis.
-/// Gives `[batch, channels, count]`.
-Expr sample(Expr x, const Exprs& positions, const Sampling& sampling) {
-  Expr weights = full_like(expand_dims(positions[0], {-1}), 1);
-  Expr offsets = cast(full_like(weights, 0), DType::Int64);
-  Expr is_inside = cast(weights, DType::Bool);
-  // Each tap so far meets each tap of the next axis.
-  const auto cross = [](Expr (*combine)(Expr, Expr), Expr old_taps, Expr new_taps) {
-    return merge_axes(combine(expand_dims(old_taps, {3}), expand_dims(new_taps, {2})), 2, 4);
-  };
-  for (int axis = 0; axis < std::ssize(positions); ++axis) {
-    const Expr size = cast(dim_of(x, 2 + axis), weights.dtype());
-    const Taps taps = taps_around(positions[axis], sampling.interpolation);
-    const Expr places = brought_inside(taps.places, size, sampling);
-    const Expr fits = bitwise_and(greater_equal(places, like(size, 0)), less(places, size));
-    offsets =
-        cross(add, offsets * dim_of(x, 2 + axis), cast(where(fits, places, like(size, 0)), DType::Int64));
-    weights = cross(multiply, weights, taps.weights);
-    is_inside = cross(bitwise_and, is_inside, fits);
-  }
-  const Expr pixels = to_channels_last(merge_axes(x, 2, x.rank()));
-  const Expr terms = gather(pixels, offsets, 1, 1) * expand_dims(weights, {3});
-  return to_channels_first(sum(where(expand_dims(is_inside, {3}), terms, like(terms, 0)), {2}));
-}
 
 Exprs lower_grid_sample(OpContext& op) {
   using enum Interpolation;
@@ -88,20 +24,7 @@ Exprs lower_grid_sample(OpContext& op) {
           op, "padding_mode",
           {{"zeros", Outside::Zeros}, {"border", Outside::Border}, {"reflection", Outside::Reflection}}),
       op.attr<bool>("align_corners")};
-  const Expr x = widened(op[0]);
-  const int spatial = axes_from(x, 2).size();
-  check(spatial > 0, "X needs a spatial axis");
-  expect_rank(op[1], x.rank(), "the grid");
-  // The grid lists the last axis first, and runs from -1 to 1.
-  const Exprs grid = unstack(merge_axes(cast(op[1], x.dtype()), 1, 1 + spatial), 2, spatial);
-  Exprs positions;
-  for (int axis = 0; axis < spatial; ++axis) {
-    const Expr size = cast(dim_of(x, 2 + axis), x.dtype());
-    const Expr shifted = grid[spatial - 1 - axis] + 1;
-    positions.push_back(sampling.aligns_corners ? shifted / 2 * (size - 1) : (shifted * size - 1) / 2);
-  }
-  const Expr shape = join_ints({slice(shape_of(x), 0, 0, 2), slice(shape_of(op[1]), 0, 1, -1)});
-  return cast(reshape(sample(x, positions, sampling), shape), op[0].dtype());
+  return grid_sample(op[0], op[1], sampling);
 }
 
 Exprs lower_affine_grid(OpContext& op) {

@@ -4,6 +4,7 @@
 
 #include "formats/openvino/ops/arguments.h"
 #include "formats/openvino/ops/families.h"
+#include "ops/sampling.h"
 #include "ops/vocabulary.h"
 
 namespace weir::openvino {
@@ -79,6 +80,18 @@ Exprs interpolate(OpContext& op) {
   return ops::resize(x, axes, {.sizes = sizes, .scales = factors}, resize_options(op));
 }
 
+Exprs grid_sample(OpContext& op) {
+  using ops::Outside;
+  const auto interpolation = choose<Interpolation>(op, "mode",
+                                                   {{"nearest", Interpolation::Nearest},
+                                                    {"bilinear", Interpolation::Linear},
+                                                    {"bicubic", Interpolation::Cubic}});
+  const auto outside = choose<Outside>(
+      op, "padding_mode",
+      {{"zeros", Outside::Zeros}, {"border", Outside::Border}, {"reflection", Outside::Reflection}});
+  return ops::grid_sample(op[0], op[1], {interpolation, outside, op.attr<bool>("align_corners")});
+}
+
 /// Gives only the boxes that it keeps.
 Exprs non_max_suppression(OpContext& op) {
   Builder& builder = op.builder();
@@ -114,6 +127,9 @@ constexpr auto kOps = std::to_array<OpDef>({
      "-0.75, "
      "axes: list(int), align_corners: bool = true}",
      interpolate},
+    {"GridSample(x, grid) -> (y) {align_corners: bool = false, mode: string = 'bilinear', padding_mode: "
+     "string = 'zeros'}",
+     grid_sample},
     {"NonMaxSuppression(boxes, scores, max_count?, overlap_threshold?, score_threshold?, soft_sigma?) "
      "-> (indices, kept_scores?, count?) {box_encoding: string = 'corner', sort_result_descending: bool = "
      "true, "

@@ -139,8 +139,11 @@ Exprs search_sorted(OpContext& op) {
 }
 
 Exprs reverse_sequence(OpContext& op) {
-  return ops::reverse_sequence(op[0], ops::cast(op[1], DType::Int64), op.attr<int64_t>("seq_axis"),
-                               op.attr<int64_t>("batch_axis"));
+  // Converters spell a plain reversal this way.
+  const int axis = op[0].axis(op.attr<int64_t>("seq_axis"));
+  const int64_t length = op[0].dims()[axis];
+  if (length != kUnknownDim && op[1].is_all(static_cast<double>(length))) return ops::reverse(op[0], {axis});
+  return ops::reverse_sequence(op[0], ops::cast(op[1], DType::Int64), axis, op.attr<int64_t>("batch_axis"));
 }
 
 constexpr auto kOps = std::to_array<OpDef>({

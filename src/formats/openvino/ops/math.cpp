@@ -80,8 +80,9 @@ Exprs fake_quantize(OpContext& op) {
   const Expr output_high = op[4];
   const double steps = op.attr<double>("levels") - 1;
   check(steps >= 1, "levels must be at least 2");
-  const Expr level = ops::rint((x - input_low) / (input_high - input_low) * steps);
-  const Expr inside = level / steps * (output_high - output_low) + output_low;
+  const Expr level = ops::rint((x - input_low) * (steps / (input_high - input_low)));
+  // In this order a step of one is exact, as it must be for a Convert to integers that follows.
+  const Expr inside = level * ((output_high - output_low) / steps) + output_low;
   return ops::where(ops::less_equal(x, ops::minimum(input_low, input_high)), output_low,
                     ops::where(ops::greater(x, ops::maximum(input_low, input_high)), output_high, inside));
 }

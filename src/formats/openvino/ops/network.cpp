@@ -75,7 +75,7 @@ Exprs convolution_backprop_data(OpContext& op) {
     const int64_t excess = checked_add(full, 1 - sizes[axis]);
     if (window.padding != ops::Padding::Explicit) {
       const int64_t cut = std::max<int64_t>(checked_add(excess, extra[axis]), 0);
-      window.before[axis] = window.padding == ops::Padding::SameUpper ? cut / 2 : cut - cut / 2;
+      window.before[axis] = window.padding == ops::Padding::SameUpper ? cut - cut / 2 : cut / 2;
     }
     window.after[axis] = checked_add(excess, checked_multiply(window.before[axis], -1));
   }
@@ -95,6 +95,14 @@ struct Pool {
                                           {"ceil_torch", ops::PoolRounding::CeilInside}});
   }
 
+  /// Whether rounding up may add a window that holds no element at all.
+  bool may_have_empty_window() const {
+    for (int axis = 0; axis < kernel.size() && rounding == ops::PoolRounding::Ceil; ++axis) {
+      if (kernel[axis] - window.after[axis] < window.strides[axis]) return true;
+    }
+    return false;
+  }
+
   Expr x;
   Dims kernel;
   ops::Window window;
@@ -105,6 +113,9 @@ struct Pool {
 Exprs max_pool(OpContext& op) {
   const Pool pool(op);
   Expr y = ops::to_channels_first(ops::max_pool(pool.x, pool.kernel, pool.window, pool.rounding));
+  if (pool.may_have_empty_window() && y.dtype() == DType::Float32) {
+    y = ops::maximum(y, like(y, std::numeric_limits<float>::lowest()));
+  }
   if (op.version() < 8) return y;
 
   const Expr x = op[0];
@@ -121,11 +132,23 @@ Exprs max_pool(OpContext& op) {
   return {y, ops::cast(places, op.attr<DType>("index_element_type"))};
 }
 
+/// Where there is padding that counts, so does what rounding up adds beyond it: every window has the same
+/// divisor.
 Exprs average_pool(OpContext& op) {
   const Pool pool(op);
-  const bool excludes_padding = op.attr<bool>(op.has("exclude_pad") ? "exclude_pad" : "exclude-pad");
-  return ops::to_channels_first(
-      ops::average_pool(pool.x, pool.kernel, pool.window, !excludes_padding, pool.rounding));
+  const bool counts_padding = !op.attr<bool>(op.has("exclude_pad") ? "exclude_pad" : "exclude-pad");
+  const Expr y = ops::average_pool(pool.x, pool.kernel, pool.window, counts_padding, pool.rounding);
+  const Dims none = Dims::filled(pool.kernel.size(), 0);
+  const bool is_padded = pool.window.before != none || pool.window.after != none;
+  if (!counts_padding || !is_padded || pool.rounding == ops::PoolRounding::Floor) {
+    return ops::to_channels_first(y);
+  }
+  ops::Window padded = pool.window;
+  for (int axis = 0; axis < pool.kernel.size(); ++axis) padded.after[axis] += padded.strides[axis] - 1;
+  const Expr shape = ops::shape_of(y);
+  return ops::to_channels_first(ops::slice(ops::average_pool(pool.x, pool.kernel, padded, true),
+                                           Dims::iota(y.rank()), ops::full_like(shape, 0), shape,
+                                           Dims::filled(y.rank(), 1)));
 }
 
 /// Place `i` of `count` covers the elements from `floor(i * size / count)` to `ceil((i + 1) * size / count)`.
@@ -152,9 +175,10 @@ Exprs adaptive_average_pool(OpContext& op) {
   return x;
 }
 
-/// In IR the data come first in every opset.
+/// Before opset5 the data come after gamma and beta.
 Exprs batch_norm(OpContext& op) {
-  return ops::batch_norm(op[0], op[1], op[2], op[3], op[4], op.attr<double>("epsilon"), 1);
+  const auto [x, gamma, beta] = op.version() < 5 ? std::array{2, 0, 1} : std::array{0, 1, 2};
+  return ops::batch_norm(op[x], op[gamma], op[beta], op[3], op[4], op.attr<double>("epsilon"), 1);
 }
 
 Exprs mean_variance_norm(OpContext& op) {
