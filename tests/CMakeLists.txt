@@ -1,5 +1,4 @@
 find_package(GTest REQUIRED)
-find_package(rapidcheck REQUIRED)
 
 # weir_test(<folder> <libraries>...) makes one test program of the sources in tests/<folder>.
 function(weir_test folder)
@@ -7,9 +6,8 @@ function(weir_test folder)
   add_executable(${folder}_test ${sources})
   target_include_directories(${folder}_test PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
   target_compile_options(${folder}_test PRIVATE -O0) # Tests take longer to build than to run.
-  target_link_libraries(${folder}_test PRIVATE ${ARGN} GTest::gmock GTest::gtest_main rapidcheck)
+  target_link_libraries(${folder}_test PRIVATE ${ARGN} GTest::gmock GTest::gtest_main)
   add_test(NAME ${folder} COMMAND ${folder}_test)
-  set_tests_properties(${folder} PROPERTIES ENVIRONMENT "RC_PARAMS=seed=1")
 endfunction()
 
 weir_test(kernels weir_kernels)

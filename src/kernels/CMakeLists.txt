@@ -9,3 +9,8 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
 else()
   target_compile_definitions(weir_kernels PRIVATE HWY_COMPILE_ONLY_STATIC)
 endif()
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "aarch64" AND CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
+  # GCC inlines Highway's NEON code only into code of the same target. Only the checksum uses the crypto
+  # extension, and it asks the processor first.
+  target_compile_options(weir_kernels PRIVATE -march=armv8-a+crypto)
+endif()

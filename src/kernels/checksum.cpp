@@ -1,6 +1,8 @@
 // The libraries that compute this in hardware come only as shared objects, which would slow every start.
 #include "kernels/checksum.h"
 
+#include <sys/auxv.h>
+
 #include <array>
 
 #include "kernels/target.h"
@@ -80,6 +82,14 @@ constexpr std::array<uint32_t, 256> kByteRemainders = [] {
   return table;
 }();
 
+bool can_fold() {
+#ifdef __aarch64__
+  return (getauxval(AT_HWCAP) & HWCAP_PMULL) != 0;
+#else
+  return true;
+#endif
+}
+
 uint32_t divide(uint32_t remainder, std::string_view bytes) {
   for (const char byte : bytes)
     remainder = (remainder >> 8) ^ kByteRemainders[static_cast<uint8_t>(remainder ^ byte)];
@@ -90,7 +100,7 @@ uint32_t divide(uint32_t remainder, std::string_view bytes) {
 
 uint32_t crc32c(std::string_view bytes, uint32_t before) {
   uint32_t remainder = ~before;
-  if (const size_t count = bytes.size() / kBlockBytes; count > 1) {
+  if (const size_t count = bytes.size() / kBlockBytes; count > 1 && can_fold()) {
     const Block block =
         WEIR_SIMD_FUNCTION(fold_blocks)(reinterpret_cast<const uint8_t*>(bytes.data()), count, remainder);
     remainder = divide(0, {reinterpret_cast<const char*>(block.data()), kBlockBytes});
