@@ -16,7 +16,7 @@ class OpContext;
 /// What the lowering driver must know of an op without lowering it.
 enum class OpRole : uint8_t {
   Plain,
-  /// Writes the node's own variable if it has one, else the cell that input 0 names.
+  /// Writes the node's own variable if it has one, else input 0's cell and any other handle's or reference's.
   Writes,
   /// Any output may be a handle or reference that came in, so references are passed on unread.
   Forwards,

@@ -43,9 +43,10 @@ def many_cases(x, n):
 
 
 def indexed_case(x, n):
-    noisy = lambda: x * tf.random.uniform([], 1, 1)
+    # A branch with an effect makes the op a Case, not a StatelessCase.
+    checked = lambda: tf.debugging.check_numerics(x, "x")
     return [
-        tf.switch_case(n - 1, [*(lambda k=k: x * k for k in range(3)), last]) for last in (lambda: x, noisy)
+        tf.switch_case(n - 1, [*(lambda k=k: x * k for k in range(3)), last]) for last in (lambda: x, checked)
     ]
 
 
