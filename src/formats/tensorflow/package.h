@@ -5,6 +5,7 @@
 #include <optional>
 #include <string>
 
+#include "base/file.h"
 #include "formats/tensorflow/checkpoint_writer.h"
 #include "formats/writer.h"
 
@@ -22,8 +23,13 @@ struct Package {
   std::map<std::filesystem::path, SharedBytes> files;
 };
 
-/// In the container that the model was read from.
-Package package_native(const NativeModel& model);
+/// A MetaGraphDef that is tagged "serve", with `signature` as "serving_default".
+std::string serving_meta_graph(std::string_view graph_def, const Signature& signature);
+std::string saved_model_of(std::string_view meta_graph);
+
+/// Whether `package_native` can put what was read as `original` in the container.
+bool fits(const ModelFile& original, Container container);
+Package package_native(const NativeModel& model, Container container);
 Package package_exported(const ExportedModel& model, Container container);
 
 }  // namespace weir::tensorflow

@@ -163,7 +163,18 @@ std::map<fs::path, SharedBytes> other_files(const File& original) {
 
 }  // namespace
 
-Package package_native(const NativeModel& model) {
+bool fits(const ModelFile& original, Container container) {
+  const auto* file = dynamic_cast<const File*>(&original);
+  if (file == nullptr) return false;
+  if (!file->origin.saved_model.bytes.empty()) return container == Container::SavedModel;
+  if (!file->origin.meta_graph.bytes.empty()) return container == Container::MetaGraph;
+  // A frozen graph needs only a signature to be a SavedModel.
+  const auto has_state = [](const Node* node) { return node->variable != nullptr; };
+  return container == Container::GraphDef ||
+         (container == Container::SavedModel && std::ranges::none_of(file->graph->nodes(), has_state));
+}
+
+Package package_native(const NativeModel& model, Container container) {
   const auto& original = dynamic_cast<const File&>(model.original);
   const Origin& origin = original.origin;
   Package package;
@@ -172,10 +183,12 @@ Package package_native(const NativeModel& model) {
   const std::shared_ptr<Graph> graph = values.empty() ? model.file.graph : copy_of(*model.file.graph);
   if (!values.empty()) set_initial_values(*graph, values);
   package.message = encode_graph(*graph, new_functions(model.file, original), original.message());
-  if (origin.meta_graph.bytes.empty()) return package;
+  if (container == Container::GraphDef) return package;
+  if (origin.meta_graph.bytes.empty())
+    return {saved_model_of(serving_meta_graph(package.message, model.file.signatures.at(0)))};
 
   package.message = meta_graph_with(origin.meta_graph.bytes, package.message, model.file);
-  if (origin.saved_model.bytes.empty()) return package;
+  if (container == Container::MetaGraph) return package;
 
   package.message =
       change_each(origin.saved_model.bytes, saved_model_field::MetaGraphs, [&](std::string_view one) {

@@ -3,7 +3,6 @@
 #include "base/check.h"
 #include "base/replace.h"
 #include "formats/tensorflow/export/rules.h"
-#include "formats/tensorflow/file.h"
 #include "formats/tensorflow/package.h"
 #include "formats/tensorflow/text_format.h"
 
@@ -18,14 +17,6 @@ Container container_for(const fs::path& path) {
   const std::string extension = lower_case_extension(path);
   if (extension == ".pb" || extension == ".pbtxt") return Container::GraphDef;
   return extension == ".meta" ? Container::MetaGraph : Container::SavedModel;
-}
-
-bool is_native(const ModelFile& original, const fs::path& path) {
-  const auto* file = dynamic_cast<const File*>(&original);
-  if (file == nullptr) return false;
-  const Container container = container_for(path);
-  if (!file->origin.saved_model.bytes.empty()) return container == Container::SavedModel;
-  return container == (file->origin.meta_graph.bytes.empty() ? Container::GraphDef : Container::MetaGraph);
 }
 
 void write_checkpoint(const CheckpointFiles& checkpoint, const fs::path& prefix) {
@@ -72,9 +63,12 @@ void write_package(const Package& package, const fs::path& path) {
 const FormatWriter& tensorflow_writer() {
   static constexpr FormatWriter kWriter{
       .claims = [](const fs::path& path) { return !path.empty(); },
-      .is_native = is_native,
-      .write_native = [](const NativeModel& model,
-                         const fs::path& path) { write_package(package_native(model), path); },
+      .is_native = [](const ModelFile& original,
+                      const fs::path& path) { return fits(original, container_for(path)); },
+      .write_native =
+          [](const NativeModel& model, const fs::path& path) {
+            write_package(package_native(model, container_for(path)), path);
+          },
       .target = export_target,
       .has_variables = [](const fs::path& path) { return container_for(path) != Container::GraphDef; },
       .write_exported =

@@ -142,6 +142,24 @@ Exprs export_arange(Context op) {
   return cast(arange(as_indices(op[0]), as_indices(op[1]), as_indices(op[2])), dtype);
 }
 
+/// Only in order of appearance.
+Exprs export_unique(Context op) {
+  if (op.attr<bool>("sorted")) return {};
+  Dims distinct = op[0].dims();
+  distinct[0] = kUnknownDim;
+  const Exprs found = op.emit_all("UniqueWithCountsV2", {op[0], op.builder().ints({0})}, {},
+                                  {{op[0].dtype(), distinct}, op.result(1), op.result(2)});
+  const Expr firsts =
+      op.emit("UnsortedSegmentMin", {arange(dim_of(op[0], 0)), found[1], dim_of(found[2], 0)});
+  return {firsts, found[1], found[2]};
+}
+
+Exprs export_crop_and_resize(Context op) {
+  return op.emit("CropAndResize", {op[0], op[1], cast(op[2], DType::Int32), cast(op[3], DType::Int32)},
+                 {{"method", op.attr<bool>("nearest") ? "nearest" : "bilinear"},
+                  {"extrapolation_value", op.attr<double>("extrapolation")}});
+}
+
 constexpr auto kRules = std::to_array<ExportRule>({
     {"shape_of", "Shape"},
     {"reshape", "Reshape"},
@@ -162,6 +180,8 @@ constexpr auto kRules = std::to_array<ExportRule>({
     {"top_k", export_top_k},
     {"arange", export_arange},
     {"argwhere", "Where"},
+    {"unique", export_unique},
+    {"crop_and_resize", export_crop_and_resize},
 });
 
 }  // namespace

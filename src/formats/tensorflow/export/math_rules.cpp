@@ -183,7 +183,6 @@ constexpr auto kRules = std::to_array<ExportRule>({
      [](Context op) -> Exprs {
        return emit_widened(op, op.result().shape.rank() == 2 ? "MatMul" : "BatchMatMulV2");
      }},
-    {"cholesky", "Cholesky"},
     {"fourier", export_fourier},
     {"assert", export_assert},
 });

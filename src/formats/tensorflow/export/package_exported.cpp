@@ -4,7 +4,6 @@
 #include <algorithm>
 
 #include "base/check.h"
-#include "formats/tensorflow/data_type.h"
 #include "formats/tensorflow/encoding.h"
 #include "formats/tensorflow/export/graph_exporter.h"
 #include "formats/tensorflow/fields.h"
@@ -61,14 +60,14 @@ class Packager {
 
   std::string meta_graph() {
     wire::Writer out;
-    out.bytes(MetaInfo, wire::Writer().bytes(InfoTags, "serve").take()).bytes(GraphMessage, graph_def());
+    const std::string graph = graph_def();
+    out.encoded(serving_meta_graph(graph, signature_));
     if (!variables_.empty()) {
       constexpr uint32_t kBytesList = 2;
       const std::string collection = wire::Writer().bytes(kBytesList, variable_list_.take()).take();
       out.bytes(Saver, saver_.take()).bytes(Collections, encode_map_entry("variables", collection));
     }
-    signature_.bytes(MethodName, "tensorflow/serving/predict");
-    return out.bytes(Signatures, encode_map_entry("serving_default", signature_.take())).take();
+    return out.take();
   }
 
   std::optional<CheckpointFiles> checkpoint() const {
@@ -112,20 +111,17 @@ class Packager {
     return valid;
   }
 
-  void add_to_signature(uint32_t field, const Port& port, Value value) {
+  static Endpoint endpoint(const Port& port, Value value) {
     if (!is_numeric(port.dtype) && port.dtype != DType::String)
       unsupported("'{}', of type {}, in a TensorFlow signature", port.name, port.dtype);
-    wire::Writer info;
-    info.bytes(TensorName, tensor_name(value)).integer(TensorType, number_of(port.dtype));
-    signature_.bytes(field,
-                     encode_map_entry(port.name, info.bytes(TensorShape, encode_shape(port.shape)).take()));
+    return {port, value};
   }
 
   Value add_input(const Port& port) {
     const Value value =
         add("Placeholder", {}, {{port.dtype, port.shape}}, node_name_for(port), {{"shape", port.shape}})
             .output();
-    add_to_signature(Inputs, port, value);
+    signature_.inputs.push_back(endpoint(port, value));
     return value;
   }
 
@@ -133,7 +129,7 @@ class Packager {
     Node& node = graph_.add_node("Identity", {&value, 1}, 1, {{"T", value.type().dtype}});
     node.name = name;
     if (after != nullptr) Graph::add_control_input(node, *after);
-    add_to_signature(Outputs, port, node.output());
+    signature_.outputs.push_back(endpoint(port, node.output()));
   }
 
   Value add_variable(const ExportedModel::State& state) {
@@ -193,7 +189,7 @@ class Packager {
   Graph graph_;
   GraphExporter exporter_;
   std::vector<Resource> variables_;
-  wire::Writer signature_;
+  Signature signature_;
   wire::Writer saver_;
   wire::Writer variable_list_;
 };
@@ -203,12 +199,9 @@ class Packager {
 Package package_exported(const ExportedModel& model, Container container) {
   Packager packager(model, container != Container::GraphDef);
   if (container == Container::GraphDef) return {packager.graph_def()};
-  std::string message = packager.meta_graph();
-  if (container == Container::SavedModel) {
-    using namespace saved_model_field;
-    message = wire::Writer().integer(SchemaVersion, 1).bytes(MetaGraphs, message).take();
-  }
-  return {std::move(message), packager.checkpoint()};
+  const std::string meta_graph = packager.meta_graph();
+  return {container == Container::SavedModel ? saved_model_of(meta_graph) : meta_graph,
+          packager.checkpoint()};
 }
 
 }  // namespace weir::tensorflow

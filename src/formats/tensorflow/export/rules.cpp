@@ -5,10 +5,11 @@
 namespace weir::tensorflow {
 
 const ExportTarget& export_target() {
-  static const ExportTarget kTarget{.name = "TensorFlow",
-                                    .families = {math_rules(), array_rules(), window_rules(), list_rules()},
-                                    .has_complex = true,
-                                    .has_lists = true};
+  static const ExportTarget kTarget{
+      .name = "TensorFlow",
+      .families = {math_rules(), array_rules(), window_rules(), list_rules(), linalg_rules()},
+      .has_complex = true,
+      .has_lists = true};
   return kTarget;
 }
 

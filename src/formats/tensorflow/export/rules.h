@@ -12,6 +12,7 @@ std::span<const ExportRule> math_rules();
 std::span<const ExportRule> array_rules();
 std::span<const ExportRule> window_rules();
 std::span<const ExportRule> list_rules();
+std::span<const ExportRule> linalg_rules();
 
 /// An int32 vector, as many of TensorFlow's ops take.
 Expr int32s(Builder& builder, const Dims& values);
