@@ -139,7 +139,7 @@ class [[nodiscard]] Scope {
   std::function<void()> leave_;
 };
 
-inline constexpr int kDefaultBoxes = 60;
+inline constexpr int kDefaultBoxes = 40;
 
 using NamedValues = std::vector<std::pair<std::string, Value>>;
 

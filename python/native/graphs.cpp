@@ -20,10 +20,13 @@ using graphs::Graph;
 using graphs::Node;
 using graphs::Value;
 
+nb::object or_empty(nb::handle mapping) {
+  return mapping.is_none() ? nb::object(nb::dict()) : nb::borrow(mapping);
+}
+
 std::vector<std::pair<std::string, std::string>> name_pairs(nb::handle mapping) {
   std::vector<std::pair<std::string, std::string>> pairs;
-  if (mapping.is_none()) return pairs;
-  for (const nb::handle item : mapping.attr("items")())
+  for (const nb::handle item : or_empty(mapping).attr("items")())
     pairs.emplace_back(nb::cast<std::string>(item[0]), nb::cast<std::string>(item[1]));
   return pairs;
 }
@@ -50,7 +53,7 @@ nb::dict to_dict(const graphs::NamedValues& values) {
 
 nb::dict run(const Graph& graph, nb::handle inputs) {
   TensorMap tensors;
-  for (const nb::handle name : inputs.is_none() ? nb::dict() : inputs) {
+  for (const nb::handle name : or_empty(inputs)) {
     const auto text = nb::cast<std::string>(name);
     DType wanted = DType::Unknown;
     for (const auto& [known, value] : graph.inputs()) {
@@ -67,7 +70,7 @@ nb::dict run(const Graph& graph, nb::handle inputs) {
 nb::object evaluate(const Graph& graph, nb::handle outputs, nb::handle feeds,
                     const std::vector<Node>& targets) {
   std::vector<std::pair<Value, Tensor>> fed;
-  for (const nb::handle key : feeds.is_none() ? nb::dict() : feeds) {
+  for (const nb::handle key : or_empty(feeds)) {
     const Value value = value_in(graph, key);
     fed.emplace_back(value, tensor_from(feeds[key], value.dtype()));
   }

@@ -4,6 +4,7 @@ import json
 import xml.etree.ElementTree as ElementTree
 
 import numpy as np
+import onnx
 import pytest
 
 import weir
@@ -158,6 +159,28 @@ def test_a_file_is_edited_in_its_own_ops(accumulator):
     assert [stream.step({"x": [[1, 2]]})["y"].tolist() for _ in range(2)] == [[[-1, -2]], [[-2, -4]]]
 
 
+def test_a_registered_op_runs_a_file_that_weir_cannot(tmp_path):
+    model = onnx.parser.parse_model("""
+        <ir_version: 8, opset_import: ["" : 17, "acme" : 1]>
+        g (float[2] x) => (float[2] y) { y = acme.Scale<by: int = 3>(x) }""")
+    onnx.save(model, path := tmp_path / "model.onnx")
+    with pytest.raises(weir.Error, match="acme.Scale"):
+        weir.load(weir.read(path))
+    weir.register_op("acme.Scale(x) -> (y) {by: int}", lambda x, by: x, lambda x, by: x * by)
+    assert weir.load(weir.read(path)).stream().step({"x": [1, 2]})["y"].tolist() == [3, 6]
+
+
+def test_low_latency_keeps_what_a_layer_carries():
+    frames = np.random.default_rng(0).normal(size=(6, 1, 2)).astype(np.float32)
+    weights = np.full((2, 2), 0.5, np.float32)
+    graph = weir.trace(lambda x: weir.rnn(x, weights, weights)[0], {"x": frames})
+    whole = graph.run({"x": frames})["output"]
+    graph.low_latency()
+    stream = weir.load(graph).stream()
+    chunks = [stream.step({"x": chunk})["output"] for chunk in np.split(frames, 3)]
+    np.testing.assert_allclose(np.concatenate(chunks), whole, atol=1e-6)
+
+
 def test_a_saved_model_is_frozen_and_joined_to_another_format(root, model_file):
     path = root / "examples/denoiser/saved_model"
     [port], [output] = weir.load(path).inputs, weir.load(path).outputs
@@ -204,6 +227,12 @@ def test_pictures_fold_scopes_and_keep_text_as_text():
     svg = graph._repr_svg_()
     assert {name, "100 ops", "total", "multiply"} <= set(labels(svg)) and "stroke-dasharray" in svg
     assert labels(graph.to_svg(max_boxes=200)).count("tanh") == 100
+
+
+def test_a_graph_with_no_scopes_is_drawn_in_runs(graph):
+    for _ in range(398):
+        graph.output("y", weir.tanh(graph.outputs["y"]))
+    assert labels(graph.to_svg(max_boxes=4)).count("100 ops") == 4
 
 
 def test_the_command_draws(command, accumulator, tmp_path):

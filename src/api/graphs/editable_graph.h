@@ -76,6 +76,8 @@ class EditableGraph {
 
   /// `name` itself, or with a number after it.
   std::string unique_name(const std::string& name);
+  /// Lets a node take a name that `unique_name` has given.
+  void release_name(const std::string& name) { name_counts_.erase(name); }
 
   struct NewNode {
     std::string_view op;

@@ -65,8 +65,8 @@ Variable make_variable(DType dtype, const Shape& shape, const VariableOptions& o
   const auto slot = std::make_shared<VariableSlot>(info, initial);
   if (!graph) return Access::wrap(nullptr, slot);
 
-  weir::Node& handle = graph->handle_node(slot);
-  graph->rename(handle, info.name);
+  graph->release_name(info.name);
+  const weir::Node& handle = graph->handle_node(slot);
   graph->collections["variables"].push_back(handle.id());
   if (info.is_trainable) graph->collections["trainable_variables"].push_back(handle.id());
   weir::Node& read =

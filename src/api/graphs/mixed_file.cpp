@@ -25,7 +25,7 @@ struct Family {
 
 constexpr auto kFamilies = std::to_array<Family>({
     {"onnx", "ONNX", onnx::op_table, onnx::kNewestOpset},
-    {"openvino", "OpenVINO", openvino::op_table, 16},
+    {"openvino", "OpenVINO", openvino::op_table, openvino::kNewestOpset},
     {"tf", "TensorFlow", tensorflow::op_table, 0},
 });
 

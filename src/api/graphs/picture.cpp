@@ -1,7 +1,6 @@
 #include "api/graphs/picture.h"
 
 #include <algorithm>
-#include <deque>
 #include <map>
 #include <set>
 
@@ -86,13 +85,13 @@ class Painter {
                 : "shape=cylinder, style=filled, color=\"#c2410c\", fillcolor=\"#ffedd5\"");
       }
     }
-    for (const Group* group : unfold(root, max_boxes)) {
-      const int first = group->items[0];
-      for (const int id : group->items) box_of[id] = first;
-      if (group->items.size() == 1) {
+    for (const Group& group : unfold(root, std::max(max_boxes, 1))) {
+      const int first = group.items[0];
+      for (const int id : group.items) box_of[id] = first;
+      if (group.items.size() == 1) {
         box(first, items_[first].detail, items_[first].name, "fillcolor=\"#f1f5f9\"");
       } else {
-        box(first, group->name, format("{} ops", group->items.size()),
+        box(first, group.name, format("{} ops", group.items.size()),
             "shape=folder, style=filled, fillcolor=\"#dbeafe\"");
       }
     }
@@ -201,23 +200,30 @@ class Painter {
     group->children[format("/{}", id)].items = {id};
   }
 
-  /// The top level always unfolds. Then outer scopes go first, each if its contents fit.
-  static std::vector<const Group*> unfold(const Group& root, int max_boxes) {
-    std::vector<const Group*> folded;
-    std::deque<const Group*> pending{&root};
-    while (!pending.empty()) {
-      const Group* group = pending.front();
-      pending.pop_front();
-      const size_t boxes = folded.size() + pending.size() + group->children.size();
-      const bool is_all = folded.empty() && pending.empty();
-      if (!group->children.empty() &&
-          (is_all || group->children.size() == 1 || std::cmp_less_equal(boxes, max_boxes))) {
-        for (const auto& [name, child] : group->children) pending.push_back(&child);
-      } else if (!group->items.empty()) {
-        folded.push_back(group);
+  /// Whole levels unfold, so that like scopes look alike.
+  std::vector<Group> unfold(const Group& root, size_t max_boxes) const {
+    std::vector<const Group*> level{&root};
+    for (size_t depth = 0; depth <= kMaxScopeDepth; ++depth) {
+      std::vector<const Group*> next;
+      for (const Group* group : level) {
+        if (group->children.empty() && !group->items.empty()) next.push_back(group);
+        for (const auto& [name, child] : group->children) next.push_back(&child);
       }
+      if (next.size() > max_boxes && level.size() > 1) break;
+      level = std::move(next);
     }
-    return folded;
+    // Where scopes leave too many, as in a file that has none, those that run one after another share a box.
+    std::ranges::sort(level, {}, [](const Group* group) { return group->items[0]; });
+    const size_t share = (level.size() + max_boxes - 1) / max_boxes;
+    std::vector<Group> boxes;
+    for (size_t i = 0; i < level.size(); ++i) {
+      if (i % share == 0) boxes.push_back({level[i]->name});
+      Group& box = boxes.back();
+      box.items.insert(box.items.end(), level[i]->items.begin(), level[i]->items.end());
+      if (i % share > 0)
+        box.name = items_[box.items.front()].detail + " to " + items_[box.items.back()].detail;
+    }
+    return boxes;
   }
 
   const Interface& interface_;

@@ -10,8 +10,6 @@
 namespace weir::openvino {
 namespace {
 
-constexpr int kNewestOpset = 16;
-
 /// The ops that each opset adds, between spaces. The rest date from opset1.
 constexpr std::array<std::string_view, kNewestOpset + 1> kAddedOps = {
     "",

@@ -7,6 +7,8 @@
 
 namespace weir::openvino {
 
+inline constexpr int kNewestOpset = 16;
+
 /// Ops go by the names that files use, such as "Const" and "ReLU".
 const OpTable& op_table();
 
