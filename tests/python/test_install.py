@@ -43,14 +43,15 @@ def voice_activity(root, prefix):
 
 
 def exported(library):
-    return output_of("nm", "--dynamic", "--defined-only", "--demangle", "-j", library).splitlines()
+    return output_of("nm", "--dynamic", "--defined-only", "-j", library).splitlines()
 
 
 def test_the_library_exports_only_its_own_symbols(prefix):
     [library] = prefix.glob("lib*/**/libweir.so")
     symbols = exported(library)
-    assert any(symbol.startswith("weir::load(") for symbol in symbols)
-    assert [s for s in symbols if not re.match(r"((typeinfo|typeinfo name|vtable) for )?weir::", s)] == []
+    assert any(symbol.startswith("_ZN4weir4load") for symbol in symbols)
+    # Mangled: a function, const method, type information or virtual table in the namespace weir.
+    assert [symbol for symbol in symbols if not re.match(r"_Z(T[ISV])?NK?4weir", symbol)] == []
 
 
 def test_the_library_brings_no_heavy_dependency(prefix):
