@@ -183,8 +183,7 @@ REFUSED = {
     "first frame": (FIRST + lstm(result="z") + "y = Gather(z, first)", "across frames"),
     "convolution": (
         "a = Transpose<perm = [1, 2, 0]>(x)  b = Conv<pads = [1, 1]>(a, wide) "
-        "c = Transpose<perm = [2, 0, 1]>(b) "
-        + lstm("c"),
+        "c = Transpose<perm = [2, 0, 1]>(b) " + lstm("c"),
         "across frames",
     ),
     "attention": (
