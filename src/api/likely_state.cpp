@@ -43,8 +43,9 @@ bool sounds_like_state(const Port& port) {
 Words stem_of(std::string_view name) {
   Words words = words_of(name);
   // A cache goes in as "past_key_values.0.key" and comes out as "present.0.key".
-  if (std::ranges::count(words, "values") > 0 && std::ranges::count(words, "key") > 0)
+  if (std::ranges::count(words, "values") > 0 && std::ranges::count(words, "key") > 0) {
     words.erase(std::ranges::find(words, "key"));
+  }
   std::erase_if(words, [](const std::string& word) { return std::ranges::count(kEndWords, word) > 0; });
   if (words.size() == 2 && words[1] == "0") words.pop_back();
   if (words.size() == 1 && (words[0] == "hn" || words[0] == "cn")) words[0].pop_back();

@@ -30,8 +30,9 @@ Expr subscript(Expr x, const Subscript& index) {
   check(index.ellipsis.count() <= 1, "the index has more than one ellipsis");
 
   int spanned = x.rank();
-  for (int entry = 0; entry < entries; ++entry)
+  for (int entry = 0; entry < entries; ++entry) {
     spanned -= index.ellipsis[entry] || index.new_axis[entry] ? 0 : 1;
+  }
   check(spanned >= 0, "the index has too many entries for {}", x.type());
 
   const auto bound = [&](Expr bounds, int entry, bool is_open, int64_t open_value) {

@@ -150,8 +150,9 @@ class LoopReader {
       const bool appends = is_made_by(place, prim::kListLength) && place.node->input(0) == slot.current &&
                            slot.current.uses().size() == 2 && place.uses().size() == 1;
       if (appends && ops::list_length(slot.initial).is_all(0)) slot.role = Role::Listed;
-      if (is_unread && follows_counters(place))
+      if (is_unread && follows_counters(place)) {
         slot.role = place.type().constant ? Role::LatestInList : Role::Listed;
+      }
     } else if (is_made_by(slot.next, prim::kScatterNd) && is_unread && write.type().shape.is_static()) {
       if (write.attributes.object<ops::Combine>("combine") != ops::Combine::Replace) return;
       if (dependence(place) == kCounters) slot.role = Role::Scattered;
@@ -178,8 +179,9 @@ class LoopReader {
     }
     for (const Slot& slot : slots_) {
       const bool is_placed = slot.role == Role::Listed || slot.role == Role::Scattered;
-      if (is_placed && follows_counters(slot.next.node->input(1)))
+      if (is_placed && follows_counters(slot.next.node->input(1))) {
         region.outputs.push_back(slot.next.node->input(1));
+      }
     }
 
     for (bool goes_on = true; goes_on; ++length_) {

@@ -164,8 +164,9 @@ class LowLatency::Whole {
         taint |= taints[node->input(input)] & (is_initial ? kSummary : kSummary | kOwnState);
       }
       const bool has_frames = recurrence || (node->output_count() > 0 && time_.of(node->output()));
-      if (has_frames && (taint & kSummary) != 0)
+      if (has_frames && (taint & kSummary) != 0) {
         refuse_chunks(*node, "it needs a value from the end of the sequence");
+      }
       if (has_frames && taint != 0) refuse_chunks(*node, "it uses state that would change with each chunk");
       if (recurrence || time_.takes_last_frame(*node)) taint |= kSummary;
       for (int output = 0; output < node->output_count(); ++output) {
@@ -174,8 +175,9 @@ class LowLatency::Whole {
     }
     for (size_t index = 0; index < step_.output_count; ++index) {
       const Value output = graph_->outputs()[index];
-      if ((taints[output] & kOwnState) != 0)
+      if ((taints[output] & kOwnState) != 0) {
         refuse_chunks(*output.node, "it uses state that would change with each chunk");
+      }
     }
   }
 
@@ -191,8 +193,9 @@ class LowLatency::Whole {
       const Tensor& constant = node.input(index).type().constant;
       if (!time || !constant) continue;
       const Dims around = around_time(constant.shape(), *time, time_.length());
-      if (!is_same_in_all_frames(constant, around))
+      if (!is_same_in_all_frames(constant, around)) {
         refuse_chunks(node, "it depends on a frame's place in the sequence");
+      }
       const Expr frame = ops::slice(ops::reshape(inputs[index], around), 1, 0, 1);
       inputs[index] = ops::reshape(ops::broadcast_to(frame, Dims{around[0], length, around[2]}),
                                    resized(constant.shape(), *time, length));
@@ -328,13 +331,13 @@ bool LowLatency::adopt(const Types& types) {
 }
 
 std::shared_ptr<Graph> LowLatency::sample_chunk(const Whole& whole, const Types& types) const {
-  constexpr int64_t kFrames = 2;
+  const int64_t frames = std::min<int64_t>(length_, 2);
   auto graph = std::make_shared<Graph>();
   Builder builder(*graph);
   Exprs arguments;
-  for (const ValueType& type : with_length(types, kFrames)) arguments.push_back(builder.parameter(type));
+  for (const ValueType& type : with_length(types, frames)) arguments.push_back(builder.parameter(type));
   Exprs state(whole.kept().size());
-  Exprs results = whole.build_chunk(builder, arguments, kFrames, state);
+  Exprs results = whole.build_chunk(builder, arguments, frames, state);
   results.append(state);
   builder.finish(results);
   return graph;

@@ -7,10 +7,10 @@
 #include "ops/image.h"
 #include "ops/primitive.h"
 #include "ops/recurrent.h"
+#include "ops/scan.h"
 #include "ops/slicing.h"
 #include "ops/spectral.h"
 #include "ops/vocabulary.h"
-#include "ops/scan.h"
 
 namespace weir {
 namespace {
@@ -51,8 +51,9 @@ class Labels {
   int rank(int operand) const { return labels_[operand].size(); }
 
   void align_right(int operand) {
-    for (int axis = 0; axis < rank(operand); ++axis)
+    for (int axis = 0; axis < rank(operand); ++axis) {
       labels_[operand][axis] = axis + rank(result_) - rank(operand);
+    }
   }
 
   /// The first `count` inputs and all results have the same axes, of which those in `mixed` are mixed.
@@ -110,8 +111,9 @@ class Labels {
     for (int axis = 0; axis < rank(0); ++axis) {
       if (axis != gathered) labels_[0][axis] = axis < gathered ? axis : axis + rank(result_) - rank(0);
     }
-    for (int axis = 0; axis < rank(1); ++axis)
+    for (int axis = 0; axis < rank(1); ++axis) {
       labels_[1][axis] = axis < batch_dims ? axis : gathered + axis - batch_dims;
+    }
   }
 
   void label_arithmetic() {
@@ -165,7 +167,8 @@ std::optional<RecurrentNode> RecurrentNode::of(const Node& node) {
   for (int index = 0; index < scan.carried; ++index) {
     recurrence.carried.push_back({1 + index, index, format("state_{}", index)});
   }
-  for (int index = 0; index < scan.sequences; ++index) recurrence.sequences.push_back(1 + scan.carried + index);
+  for (int index = 0; index < scan.sequences; ++index)
+    recurrence.sequences.push_back(1 + scan.carried + index);
   return recurrence;
 }
 
@@ -179,8 +182,9 @@ TimeAxes::TimeAxes(const Graph& graph, Builder& builder) : builder_(builder) {
     const Value value = pending_.back();
     pending_.pop_back();
     const TimeAxis time = values_.at(value);
-    if (value.node->primitive != &prim::kParameter)
+    if (value.node->primitive != &prim::kParameter) {
       spread(*value.node, value.node->input_count() + value.index, time);
+    }
     for (const Use& use : value.uses()) {
       if (!graph.is_output(use)) spread(*use.node, use.index, time);
     }
@@ -199,8 +203,9 @@ void TimeAxes::find_recurrences(const Graph& graph) {
       }
     }
     const Shape& sequence = node->input(recurrence->sequences[0]).type().shape;
-    if (!sequence.is_static() || sequence[0] == 0)
+    if (!sequence.is_static() || sequence[0] == 0) {
       refuse_chunks(*node, "the shape of its input is not known ahead");
+    }
     if (length_ != 0 && sequence[0] != length_) {
       refuse_chunks(*node, format("it runs along another axis than node '{}'", recurrences_[0].node->name));
     }

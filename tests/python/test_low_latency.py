@@ -306,6 +306,14 @@ def test_a_frozen_keras_gru_takes_a_frame_at_a_time(corpus):
     check_chunks(path, random(1, 29, 13), axis=1, chunks=[1] * 29, **options)
 
 
+def test_a_model_that_takes_one_frame_and_keeps_its_own_state_is_unchanged(corpus):
+    path = corpus / "models/dtln_saved_model/dtln_saved_model"
+    plain, low_latency = (weir.load(path, low_latency=flag).stream() for flag in (False, True))
+    for block in random(3, 1, 512):
+        expected = plain.step({"input_1": block})["conv1d_1"]
+        np.testing.assert_allclose(low_latency.step({"input_1": block})["conv1d_1"], expected, atol=1e-5)
+
+
 def test_the_command(tmp_path, command):
     path = ir_files.running_sum().save(tmp_path)
     assert "sum/state_0" in command("inspect", path, "--low-latency")

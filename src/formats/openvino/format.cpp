@@ -27,8 +27,9 @@ Endpoint endpoint_of(Value value, std::string_view name) {
 std::vector<Endpoint> endpoints_of(const std::vector<Value>& values) {
   std::vector<Endpoint> endpoints;
   endpoints.reserve(values.size());
-  for (const Value value : values)
+  for (const Value value : values) {
     endpoints.push_back(endpoint_of(value, value.node->output_names(0).front()));
+  }
   return endpoints;
 }
 
@@ -48,8 +49,9 @@ class IrFile : public ModelFile {
   Endpoint find_tensor(std::string_view name) const override {
     for (const Node* node : graph->nodes()) {
       for (int index = 0; index < node->output_count(); ++index) {
-        if (std::ranges::count(node->output_names(index), name) > 0)
+        if (std::ranges::count(node->output_names(index), name) > 0) {
           return endpoint_of(node->output(index), name);
+        }
       }
     }
     return {};

@@ -38,12 +38,14 @@ std::map<Value, ValueType> trace_types(const std::shared_ptr<ModelFile>& file,
                      variable->shape.has_rank() ? unknown(variable->dtype, variable->shape) : Expr());
   }
   Exprs arguments;
-  for (const Value input : region.inputs)
+  for (const Value input : region.inputs) {
     arguments.push_back(unknown(input.type().dtype, input.type().shape));
+  }
   const Exprs results = lowering.lower(schedule, arguments);
   std::map<Value, ValueType> types;
-  for (size_t index = 0; index < wanted.size(); ++index)
+  for (size_t index = 0; index < wanted.size(); ++index) {
     types[wanted[index]] = results[index].type().without_value();
+  }
   return types;
 }
 

@@ -78,8 +78,9 @@ Exprs split(OpContext& op) {
 Exprs variadic_split(OpContext& op) {
   const Expr x = op[0];
   const int64_t axis = x.axis(op[1].to_int());
-  if (op[2].is_constant() && std::ranges::count(op[2].ints(), -1) == 0)
+  if (op[2].is_constant() && std::ranges::count(op[2].ints(), -1) == 0) {
     return ops::split(x, axis, op[2].ints());
+  }
   const Expr sizes = ops::ensure_shape(as_ints(op[2]), Dims{op.output_count()});
   const Expr rest = ops::dim_of(x, axis) - ops::sum(ops::maximum(sizes, like(sizes, 0)), {0});
   const Expr ends =

@@ -241,8 +241,9 @@ Exprs attention(OpContext& op) {
                            op.builder().index(0));
   }
   if (mask && mask.dtype() == DType::Bool) {
-    if (mask.rank() > 0)
+    if (mask.rank() > 0) {
       scores = ops::where(mask, scores, like(scores, -std::numeric_limits<double>::infinity()));
+    }
   } else if (mask) {
     scores = scores + mask;
   }
