@@ -84,9 +84,9 @@ Value operand_from(nb::handle object, Borrower* borrower) {
   Tensor tensor = (borrower != nullptr ? *borrower : own).tensor_from(object, DType::Unknown);
   if (borrower == nullptr) tensor = tensor.owned();
   const DType dtype = tensor.dtype();
-  const bool is_plain = is_listed || PyLong_Check(object.ptr());
-  const bool is_literal =
-      is_plain && (dtype == DType::Bool || dtype == DType::Int64 || dtype == DType::Float64);
+  const bool is_plain = is_listed || PyLong_Check(object.ptr()) || PyComplex_CheckExact(object.ptr());
+  const bool is_literal = is_plain && (dtype == DType::Bool || dtype == DType::Int64 ||
+                                       dtype == DType::Float64 || dtype == DType::Complex128);
   return is_literal ? Value::literal(std::move(tensor)) : Value(std::move(tensor));
 }
 

@@ -286,8 +286,8 @@ void bind_control_flow(nb::module_& module) {
 }  // namespace
 
 void bind_graph_values(nb::module_& module) {
-  nb::class_<graphs::Attribute>(module, "OpaqueAttribute",
-                                "Something that a file holds and Weir only keeps.");
+  const nb::class_<graphs::Attribute> opaque(module, "OpaqueAttribute",
+                                             "Something that a file holds and Weir only keeps.");
   bind_value(module);
   bind_variable(module);
   bind_control_flow(module);

@@ -110,6 +110,7 @@ def test_as_in_numpy(name, arrays, attributes):
         ),
         lambda m, x: (1 - x) / 2 + 3 * x**2 - 2**x // 0.25 % 3 + abs(-x),
         lambda m, x: (x > 0.3) & ~(x >= 0.7) | (x == x[0]) ^ (x != 0),
+        lambda m, x: m.astype(x, np.complex64) * 1j + 2,
         lambda m, x: Y + x @ x.T @ x,
         lambda m, x: [x[1], x[-1, 2], x[1:], x[:2, ::-1], x[..., None, 1:3], x[None], x[-1:0:-1, -3:], x[()]],
         lambda m, x: [x[[2, 0]], x[1:, N[:2] % 4], x[..., [1]], x[x > 0.5], x[m.argmax(x[:, 0])]],

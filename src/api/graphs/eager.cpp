@@ -3,6 +3,7 @@
 #include <absl/container/inlined_vector.h>
 
 #include <algorithm>
+#include <array>
 #include <unordered_map>
 
 #include "api/graphs/access.h"
@@ -122,8 +123,14 @@ std::shared_ptr<EagerOp> find_op(std::string_view name, std::span<const Value> i
   return ops.emplace_back(std::move(op));
 }
 
+constexpr auto kKindsOfNumber =
+    std::to_array<std::string_view>({"a boolean", "an integer", "a float", "a complex number"});
+
 /// A literal converts to any kind of number that is at least as general as its own.
-int generality(DType dtype) { return dtype == DType::Bool ? 0 : is_integer(dtype) ? 1 : 2; }
+int generality(DType dtype) {
+  if (is_complex(dtype)) return 3;
+  return is_float(dtype) ? 2 : static_cast<int>(is_integer(dtype));
+}
 
 }  // namespace
 
@@ -153,11 +160,12 @@ void run_eagerly(std::string_view name, std::span<const Value> inputs, const Att
 Value settle_literal(const Value& value, DType dtype) {
   if (!Access::is_literal(value)) return value;
   const Tensor& numbers = Access::tensor(value);
+  if (!is_numeric(dtype) && is_complex(numbers.dtype())) dtype = DType::Complex64;
   if (!is_numeric(dtype)) dtype = is_float(numbers.dtype()) ? DType::Float32 : numbers.dtype();
   if (dtype == numbers.dtype()) return numbers;
   check(generality(dtype) >= generality(numbers.dtype()) || numbers.size() == 0,
-        "{} cannot stand for {}; convert an operand with astype",
-        is_float(numbers.dtype()) ? "a float" : "an integer", dtype);
+        "{} cannot stand for {}; convert an operand with astype", kKindsOfNumber[generality(numbers.dtype())],
+        dtype);
   if (dtype == DType::Float32 && numbers.rank() == 0)
     return Tensor::scalar(static_cast<float>(numbers.to_doubles()[0]));
   Value converted;

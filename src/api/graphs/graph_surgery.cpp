@@ -221,7 +221,8 @@ Graph Graph::extract(const NamedValues& inputs, const NamedValues& outputs) cons
   }
   for (Endpoint input : graph_->signature().inputs) {
     const bool is_listed = std::ranges::count(cuts, input.value) > 0;
-    if ((input.value = copies(input.value)) && !is_listed) signature.inputs.push_back(input);
+    input.value = copies(input.value);
+    if (input.value && !is_listed) signature.inputs.push_back(input);
   }
   std::vector<weir::Node*> kept = nodes;
   std::erase_if(kept, [&](const weir::Node* node) {

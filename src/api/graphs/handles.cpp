@@ -43,7 +43,7 @@ Variable make_variable(DType dtype, const Shape& shape, const VariableOptions& o
                        const Tensor& initial) {
   static std::atomic<int64_t> next_uid = 0;
   check(dtype != DType::Unknown, "variable '{}' needs an element type", options.name);
-  const SharedGraph scopes = recorder();
+  const SharedGraph& scopes = recorder();
   const SharedGraph graph = outermost(scopes);
   VariableInfo info{.name = options.name.empty() ? "Variable" : options.name,
                     .is_trainable = options.trainable.value_or(is_float(dtype)),

@@ -334,7 +334,8 @@ Values while_loop(const std::function<Value(const Values&)>& condition, const Ca
   SharedGraph graph;
   while (!(graph = graph_for(values))) {
     const Value goes_on = condition(values);
-    if ((graph = Access::graph(goes_on))) break;
+    graph = Access::graph(goes_on);
+    if (graph) break;
     if (!is_true(goes_on)) return values;
     values = next(values);
   }
