@@ -97,8 +97,6 @@ struct Suppression {
   BoxFormat format = BoxFormat::Corners;
   /// An overlap equal to the threshold counts as larger.
   bool suppresses_at_threshold = false;
-  /// `overlap_threshold` removes boxes even with a positive `soft_sigma`.
-  bool soft_keeps_threshold = false;
 };
 
 /// Keeps boxes greedily by their `[batch, classes, count]` scores. Gives int64 `[kept, 3]` rows of image,

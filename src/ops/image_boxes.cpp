@@ -145,7 +145,7 @@ Suppressor suppressor_for(std::span<Tensor> inputs, const Attributes& attributes
   check(sigma >= 0, "the sigma of soft suppression must not be negative, but is {}", sigma);
   auto threshold = only_element<float>(inputs[3], "the overlap threshold");
   if (attributes.get<bool>("suppresses_at_threshold")) threshold = std::nextafter(threshold, -kInfinity);
-  if (sigma > 0 && !attributes.get<bool>("soft_keeps_threshold")) threshold = kInfinity;
+  if (sigma > 0) threshold = kInfinity;
   return {.format = format,
           .count = scores[2],
           .max_count = only_element<int64_t>(inputs[2], "the number of boxes to keep"),
@@ -198,8 +198,7 @@ Exprs ops::non_max_suppression(Expr boxes, Expr scores, const Suppression& suppr
        float_or(suppression.soft_sigma, 0)},
       {{DType::Int64, Dims{kUnknownDim, 3}}, Declared::vector(DType::Float32)},
       {{"format", Attribute::object(suppression.format)},
-       {"suppresses_at_threshold", suppression.suppresses_at_threshold},
-       {"soft_keeps_threshold", suppression.soft_keeps_threshold}});
+       {"suppresses_at_threshold", suppression.suppresses_at_threshold}});
   return {kept[0], cast(kept[1], scores.dtype())};
 }
 

@@ -102,8 +102,7 @@ Exprs non_max_suppression(OpContext& op) {
   ops::Suppression suppression{.max_count = number(2, DType::Int64),
                                .overlap_threshold = number(3, scores.dtype()),
                                .score_threshold = number(4, scores.dtype()),
-                               .soft_sigma = number(5, scores.dtype()),
-                               .soft_keeps_threshold = op.version() < 9};
+                               .soft_sigma = number(5, scores.dtype())};
   suppression.format = choose<ops::BoxFormat>(
       op, "box_encoding", {{"corner", ops::BoxFormat::Corners}, {"center", ops::BoxFormat::Centres}});
   Exprs kept = ops::non_max_suppression(op[0], scores, suppression);
