@@ -78,7 +78,9 @@ def main() -> int:
     files = sorted(file.resolve() for path in arguments.paths for file in [path, *path.rglob("*")])
     cpp = [file for file in files if file.suffix in (".cpp", ".h")]
     python = [file for file in files if file.suffix in (".py", ".pyi")]
-    typed = [file for file in python if not file.is_relative_to(ROOT / "tests")]
+    # mypy takes a module's stub instead of the module.
+    stubbed = {file.with_suffix(".py") for file in python if file.suffix == ".pyi"}
+    typed = [file for file in python if file not in stubbed and not file.is_relative_to(ROOT / "tests")]
     module = [sys.executable, "-m"]
 
     checks: dict[str, Callable[[], bool]] = {
