@@ -9,8 +9,8 @@ PAGE = Path(__file__).resolve().parents[1] / "docs/ops.md"
 INTRODUCTION = """\
 # Supported ops
 
-`./dev docs` writes this page from the engine's own tables, which `weir.supported_ops()` returns. An op that is not here
-is an error only if a requested output needs it. `weir inspect MODEL` lists those.
+`./dev docs` writes this page from the engine's own tables, which `weir.supported_ops()` returns. An op that
+is not here is an error only if a requested output needs it. `weir inspect MODEL` lists those.
 """
 
 

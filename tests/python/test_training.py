@@ -9,9 +9,20 @@ from weir.train import Loss, Optimizer, Trainer
 RANDOM = np.random.default_rng(0)
 X = RANDOM.normal(size=(16, 2)).astype(np.float32)
 BATCH = {"x": X, "y": X @ floats([[1, -2], [3, 0.5]])}
-OPTIMIZERS = (
-    "sgd momentum nesterov adagrad adadelta rmsprop adam adamw adamax nadam amsgrad adabelief".split()
-)
+OPTIMIZERS = [
+    "sgd",
+    "momentum",
+    "nesterov",
+    "adagrad",
+    "adadelta",
+    "rmsprop",
+    "adam",
+    "adamw",
+    "adamax",
+    "nadam",
+    "amsgrad",
+    "adabelief",
+]
 
 
 @pytest.fixture
