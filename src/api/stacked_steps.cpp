@@ -144,13 +144,16 @@ class GroupStepper {
   /// Takes the outputs of one stream, which are valid only during the call.
   using SetOutputs = FunctionRef<void(size_t stream, const Tensors& outputs)>;
 
+  /// Throws if the plan's outputs would be refused. Returns whether they are sure not to be.
+  using AdmitOutputs = FunctionRef<bool(const Plan&)>;
+
   GroupStepper(Model::Impl& model, std::vector<Stream::Impl*> streams, GetInputs get_inputs,
-               SetOutputs set_outputs, bool may_refuse_outputs)
+               SetOutputs set_outputs, AdmitOutputs admit_outputs)
       : model_(model),
         streams_(std::move(streams)),
         get_inputs_(get_inputs),
         set_outputs_(set_outputs),
-        may_refuse_outputs_(may_refuse_outputs),
+        admit_outputs_(admit_outputs),
         errors_(streams_.size()) {
     std::vector<Stream::Impl*> sorted = streams_;
     std::ranges::sort(sorted);
@@ -196,7 +199,8 @@ class GroupStepper {
       Stream::Impl& stream = *streams_[index];
       outputs_.assign(model_.output_ports.size(), Tensor());
       // Outputs that are refused must not have advanced the stream.
-      std::optional<Stream::Impl> copy = may_refuse_outputs_ ? std::optional(stream.clone()) : std::nullopt;
+      std::optional<Stream::Impl> copy =
+          admit_outputs_(stream.prepare(inputs_)->plan) ? std::nullopt : std::optional(stream.clone());
       (copy ? *copy : stream).step(inputs_, outputs_);
       set_outputs_(index, outputs_);
       if (copy) stream = std::move(*copy);
@@ -251,7 +255,7 @@ class GroupStepper {
   std::vector<Stream::Impl*> streams_;
   GetInputs get_inputs_;
   SetOutputs set_outputs_;
-  bool may_refuse_outputs_;
+  AdmitOutputs admit_outputs_;
   std::vector<std::optional<Error>> errors_;
   Tensors inputs_;
   Tensors outputs_;
@@ -281,7 +285,8 @@ std::vector<StepResult> Model::step_many(std::span<Stream* const> streams,
     for (Tensor& output : outputs) output = output.clone();
     results[stream].outputs = impl_->name_outputs(std::move(outputs));
   };
-  auto errors = GroupStepper(*impl_, Stream::Impl::of(streams), get_inputs, set_outputs, false).run();
+  const auto admit_any = [](const Plan& /*plan*/) { return true; };
+  auto errors = GroupStepper(*impl_, Stream::Impl::of(streams), get_inputs, set_outputs, admit_any).run();
   for (size_t i = 0; i < results.size(); ++i) results[i].error = std::move(errors[i]);
   return results;
 }
@@ -300,7 +305,14 @@ std::vector<std::optional<Error>> Model::step_many(std::span<Stream* const> stre
   const auto set_outputs = [&](size_t stream, const Tensors& row) {
     results.set_row(static_cast<int64_t>(stream), row);
   };
-  auto errors = GroupStepper(*impl_, Stream::Impl::of(streams), get_inputs, set_outputs, true).run();
+  const auto admit = [&](const Plan& plan) {
+    for (size_t i = 0; i < outputs.size(); ++i) {
+      if (!plan.outputs[i].is_planned()) return false;
+      results.place(i, plan.outputs[i].type.dtype, plan.outputs[i].type.shape.dims(), 0, 0);
+    }
+    return true;
+  };
+  auto errors = GroupStepper(*impl_, Stream::Impl::of(streams), get_inputs, set_outputs, admit).run();
   results.finish();
   for (int64_t stream = 0; stream < count; ++stream) {
     if (errors[stream]) results.clear_row(stream);

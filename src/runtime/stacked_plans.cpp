@@ -30,6 +30,14 @@ bool is_stackable(const Specialization& single, int state_count) {
                             &Plan::Port::type);
 }
 
+/// Stacking streams copies their state in and out, to save reading the weights and making the calls again.
+bool moves_more_than_it_saves(const Plan& plan, int state_count) {
+  constexpr int64_t kBytesOfACall = 512;
+  int64_t state_bytes = 0;
+  for (const Plan::Port& state : std::span(plan.inputs).last(state_count)) state_bytes += byte_size(state);
+  return 8 * state_bytes > plan.weight_bytes + kBytesOfACall * (std::ssize(plan.calls) + 128);
+}
+
 Exprs for_each_stream(const Graph& step, std::span<const ValueType> key, const Exprs& arguments, Expr rows) {
   std::vector<MaybeBatched> inputs;
   for (size_t i = 0; i < key.size(); ++i) inputs.push_back({arguments[i], !key[i].constant});
@@ -63,6 +71,7 @@ Exprs for_each_step(const Graph& step, std::span<const ValueType> key, const Exp
 StackedPlans::Choice StackedPlans::choose(const std::shared_ptr<const Specialization>& single,
                                           Stacking stacking, int64_t available) {
   if (available < 2 || !is_stackable(*single, step_.state_count())) return {};
+  if (stacking == Stacking::Streams && moves_more_than_it_saves(single->plan, step_.state_count())) return {};
   int64_t row_bytes = single->plan.memory_bytes;
   for (const Plan::Port& input : single->plan.inputs) row_bytes += byte_size(input);
   // Where the weights alone overflow the cache, sharing them is worth as much memory again.
