@@ -9,6 +9,7 @@
 #include <utility>
 #include <vector>
 
+#include "weir/convert.h"
 #include "weir/error.h"
 #include "weir/model.h"
 #include "weir/value.h"
@@ -228,6 +229,11 @@ class WEIR_API Graph {
   /// Runs only what `outputs` and `targets` need. Any value may be fed.
   std::vector<Tensor> evaluate(const Values& outputs, const std::vector<std::pair<Value, Tensor>>& feeds = {},
                                const std::vector<Node>& targets = {}) const;
+
+  /// With the variables' present values, as `weir::convert` does. A graph that has only the ops of the format
+  /// that it was read from is saved to that format without loss.
+  std::vector<StatePair> save(const std::filesystem::path& path, const LoadOptions& load_options = {},
+                              const SaveOptions& options = {}) const;
 
   friend bool operator==(const Graph&, const Graph&) = default;
 

@@ -11,6 +11,7 @@
 #include "native/bindings.h"
 #include "native/graph_conversions.h"
 #include "native/ports.h"
+#include "native/saving.h"
 
 namespace weir::python {
 namespace {
@@ -87,6 +88,15 @@ nb::str to_dot(const Graph& graph, nb::handle state, int max_boxes) {
   LoadOptions options;
   for (const auto& [input, output] : name_pairs(state)) options.state.push_back({input, output});
   return to_str(graph.to_dot(options, max_boxes));
+}
+
+nb::dict save_graph(const Graph& graph, const std::filesystem::path& path, nb::handle state,
+                    nb::handle shapes, nb::handle constants) {
+  LoadOptions options;
+  for (const auto& [input, output] : name_pairs(state)) options.state.push_back({input, output});
+  const nb::object saving =
+      nb::module_::import_("weir._saving").attr("save_options")(shapes, constants, nb::none());
+  return named_pairs(graph.save(path, options, nb::cast<const SaveOptions&>(saving)));
 }
 
 nb::object to_svg(const Graph& graph, nb::handle state, int max_boxes) {
@@ -188,6 +198,8 @@ void bind_inspecting(nb::class_<Graph>& type) {
       .def("node", &Graph::node)
       .def("value", &Graph::value)
       .def("collection", &Graph::collection)
+      .def("save", &save_graph, "path"_a, nb::kw_only(), "state"_a = nb::none(), "shapes"_a = nb::none(),
+           "constants"_a = nb::none())
       .def("to_dot", &to_dot, "state"_a = nb::none(), "max_boxes"_a = graphs::kDefaultBoxes)
       .def("to_svg", &to_svg, "state"_a = nb::none(), "max_boxes"_a = graphs::kDefaultBoxes)
       .def("_repr_svg_", [](const Graph& self) { return to_svg(self, nb::none(), graphs::kDefaultBoxes); })

@@ -23,6 +23,7 @@ NB_MODULE(_native, module) {
   nanobind::register_exception_translator(weir::python::translate);
   module.attr("__version__") = WEIR_VERSION;
   weir::python::bind_loading(module);
+  weir::python::bind_saving(module);
   weir::python::bind_streams(module);
   weir::python::bind_training(module);
   weir::python::bind_graph_values(module);

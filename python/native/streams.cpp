@@ -1,3 +1,4 @@
+#include <nanobind/stl/filesystem.h>
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/string_view.h>
 #include <nanobind/stl/vector.h>
@@ -8,6 +9,7 @@
 #include "base/check.h"
 #include "native/bindings.h"
 #include "native/ports.h"
+#include "native/saving.h"
 
 namespace weir::python {
 namespace {
@@ -97,6 +99,10 @@ void restore(SharedStream& self, const nb::bytes& snapshot) {
   self.in_turn([&] { self.stream.restore(bytes); });
 }
 
+nb::dict save_stream(SharedStream& self, const std::filesystem::path& path, const SaveOptions& options) {
+  return named_pairs(self.in_turn([&] { return save(self.stream, path, options); }));
+}
+
 void construct(SharedStream* place, const NamedModel& model, SharedStream* original) {
   new (place) SharedStream(model, original == nullptr ? model.model().stream() : original->in_turn([&] {
     return original->stream.clone();
@@ -170,6 +176,7 @@ void bind_streams(nb::module_& module) {
       .def("state", &state)
       .def("set_state", &set_state, "name"_a, "value"_a.none())
       .def("reset", &reset, "name"_a.none())
+      .def("save", &save_stream)
       .def("snapshot", &snapshot)
       .def("restore", &restore);
   module.def("step_each", &step_each);

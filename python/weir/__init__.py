@@ -24,6 +24,7 @@ from weir._native import (
     supported_ops,
 )
 from weir._options import Port
+from weir._saving import convert
 from weir.ops import *  # noqa: F403
 
 # The ops are left out, since some have the names of Python's own functions.
@@ -49,6 +50,7 @@ __all__ = [
     "cond",
     "device",
     "init_scope",
+    "convert",
     "inspect",
     "load",
     "name_scope",

@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike, NDArray
 from weir import _native
 from weir._error import Error, ErrorCode
 from weir._options import Names, Options, Path, Port, make_options, ports
+from weir._saving import Constants, Shapes, save_options
 
 Inputs: TypeAlias = Mapping[str, ArrayLike]
 #: A value of type "list" is a Python list of arrays.
@@ -130,6 +131,12 @@ class Model:
         results, arguments = ([names] if isinstance(names, str) else list(names) for names in (of, wrt))
         return Model(_native.gradient(self._native, results, arguments))
 
+    def save(
+        self, path: Path, *, shapes: Shapes | None = None, constants: Constants | None = None
+    ) -> dict[str, str]:
+        """Saves the model in the format that `path` names, as `weir.convert` does."""
+        return _native.save(self._native, path, save_options(shapes, constants, self._native))
+
     def __reduce__(self) -> tuple[Any, ...]:
         if self._recipe is None:
             raise TypeError("a model pickles as the path of its file: save this one, and load that")
@@ -195,6 +202,12 @@ class Stream:
     def clone(self) -> "Stream":
         """Another stream in the same state."""
         return Stream(self.model, self._native)
+
+    def save(
+        self, path: Path, *, shapes: Shapes | None = None, constants: Constants | None = None
+    ) -> dict[str, str]:
+        """As `Model.save`, but the saved model starts in this stream's present state."""
+        return self._native.save(path, save_options(shapes, constants, self.model._native))
 
     def snapshot(self) -> bytes:
         """The state, which any stream of the same model can restore, on any machine."""

@@ -5,15 +5,21 @@
 
 #include "api/export_step.h"
 #include "api/formats.h"
+#include "api/save_whole.h"
 #include "api/stream_impl.h"
 #include "base/check.h"
+#include "formats/edited_file.h"
+#include "formats/onnx/format.h"
+#include "formats/openvino/format.h"
 #include "formats/tensorflow/writer.h"
 
 namespace weir {
 namespace {
 
 /// The first that claims a path writes it.
-std::vector<const FormatWriter*> all_writers() { return {&tensorflow_writer()}; }
+std::vector<const FormatWriter*> all_writers() {
+  return {&onnx_writer(), &openvino_writer(), &tensorflow_writer()};
+}
 
 const FormatWriter& writer_for(const std::filesystem::path& path) {
   for (const FormatWriter* writer : all_writers()) {
@@ -37,17 +43,36 @@ bool is_whole(const Interface& interface) {
          });
 }
 
-NativeModel with_values(const Model::Impl& model, std::span<const Tensor> state, const ModelFile& original) {
-  const Interface& interface = model.interface;
-  NativeModel native{*interface.file, original};
-  for (const auto& variable : interface.needs.variables) {
-    const auto written = std::ranges::find(interface.state_variables, variable.get());
-    const Tensor value = written != interface.state_variables.end()
-                             ? state[written - interface.state_variables.begin()]
-                             : model.initial_value(*variable);
-    if (value && is_numeric(value.dtype()) && !variable->is_hidden) native.values[variable->id] = value;
+void set_value(NativeModel& native, const Variable& variable, const Tensor& value) {
+  if (value && value.dtype() != DType::Object && !variable.is_hidden) native.values[variable.id] = value;
+}
+
+/// The file as the writer can save it without loss. Nothing if it has any op that is not that format's.
+std::optional<NativeModel> as_native(const ModelFile& file, const FormatWriter& writer,
+                                     const std::filesystem::path& path) {
+  const auto* edited = dynamic_cast<const EditedFile*>(&file);
+  const ModelFile* original = edited != nullptr ? edited->original.get() : &file;
+  if (original == nullptr || !writer.is_native(*original, path)) return std::nullopt;
+  NativeModel native{file, *original};
+  if (edited == nullptr) return native;
+  for (const Node* node : file.graph->nodes()) {
+    if (file.find_op(*node) != original->find_op(*node)) return std::nullopt;
   }
+  for (const auto& [variable, value] : edited->values) set_value(native, *variable, value);
   return native;
+}
+
+/// False if a weight that is a constant of the graph has been given another value.
+bool take_values(NativeModel& native, Model::Impl& model, std::span<const Tensor> state) {
+  for (const auto& variable : model.interface.needs.variables)
+    set_value(native, *variable, model.initial_value(*variable));
+  for (size_t i = 0; i < state.size(); ++i) set_value(native, *model.interface.state_variables[i], state[i]);
+  for (const auto& [name, value] : model.changed_weights()) {
+    const Variable* variable = model.weight(name).variable;
+    if (variable == nullptr) return false;
+    set_value(native, *variable, value);
+  }
+  return true;
 }
 
 std::vector<StatePair> write_exported(Model::Impl& model, std::span<const Tensor> state,
@@ -74,17 +99,29 @@ auto naming(const std::filesystem::path& path, Action action) {
 
 }  // namespace
 
+bool save_whole(const ModelFile& file, const std::filesystem::path& path, const LoadOptions& load_options,
+                const SaveOptions& options) {
+  const bool chooses_a_step = load_options.signature || load_options.inputs || load_options.outputs ||
+                              !load_options.state.empty() || !load_options.init.empty() ||
+                              load_options.low_latency;
+  if (chooses_a_step || !changes_nothing(options)) return false;
+  return naming(path, [&] {
+    const FormatWriter& writer = writer_for(path);
+    if (writer.adopt_constant != nullptr && dynamic_cast<const EditedFile*>(&file) != nullptr) {
+      for (Node* node : file.graph->nodes()) {
+        if (node->op == "constant") writer.adopt_constant(*node);
+      }
+    }
+    const std::optional<NativeModel> native = as_native(file, writer, path);
+    if (native) writer.write_native(*native, path);
+    return native.has_value();
+  });
+}
+
 std::vector<StatePair> convert(const std::filesystem::path& from, const std::filesystem::path& to,
                                const LoadOptions& load_options, const SaveOptions& options) {
-  const FormatWriter& writer = *naming(to, [&] { return &writer_for(to); });
   const std::shared_ptr<ModelFile> file = naming(from, [&] { return read_model_file(from, load_options); });
-  const bool is_copy = changes_nothing(options) && !load_options.signature && !load_options.inputs &&
-                       !load_options.outputs && load_options.state.empty() && load_options.init.empty() &&
-                       !load_options.low_latency;
-  if (is_copy && writer.is_native(*file, to)) {
-    naming(to, [&] { writer.write_native({*file, *file}, to); });
-    return {};
-  }
+  if (save_whole(*file, to, load_options, options)) return {};
   const auto model = naming(
       from, [&] { return std::make_shared<Model::Impl>(Interface(file, load_options), load_options); });
   return save(Model(model), to, options);
@@ -102,11 +139,12 @@ std::vector<StatePair> save(const Stream& stream, const std::filesystem::path& p
   Model::Impl& model = now.shared();
   return naming(path, [&]() -> std::vector<StatePair> {
     const FormatWriter& writer = writer_for(path);
-    const ModelFile& file = *model.interface.file;
-    if (!changes_nothing(options) || !model.runs_file_step() || !is_whole(model.interface) ||
-        !writer.is_native(file, path))
+    std::optional<NativeModel> native = as_native(*model.interface.file, writer, path);
+    const bool is_native =
+        native && changes_nothing(options) && model.runs_file_step() && is_whole(model.interface);
+    if (!is_native || !take_values(*native, model, now.state))
       return write_exported(model, now.state, path, options);
-    writer.write_native(with_values(model, now.state, file), path);
+    writer.write_native(*native, path);
     return {};
   });
 }

@@ -101,33 +101,39 @@ class StepExporter {
       const Port& port = model_.input_ports[i];
       if (constants_[i]) continue;
       check(port.dtype != DType::Unknown, "input '{}' has no element type", port.name);
-      result_.inputs.push_back(narrowed(port));
+      Shape& shape = result_.inputs.emplace_back(narrowed(port)).shape;
+      // A model that was cut into chunks is traced for one size of chunk, by default the smallest.
+      if (model_.takes_chunks() && shape.has_rank()) {
+        Dims dims = shape.dims();
+        std::ranges::replace(dims, kUnknownDim, 1);
+        shape = dims;
+      }
     }
   }
 
-  /// The start of a pair whose free dimensions follow the inputs, if those are fixed.
-  Tensor solved_start(size_t pair) const {
+  /// The shape of a pair whose free dimensions follow the inputs, if those are fixed.
+  std::optional<Dims> solved_shape(size_t pair) const {
     Tensors inputs = constants_;
     auto open = result_.inputs.begin();
     for (Tensor& input : inputs) {
       if (input) continue;
-      if (!open->shape.is_static()) return {};
+      if (!open->shape.is_static()) return std::nullopt;
       input = zeros_for(*open++);
     }
-    return model_.start_for(inputs)->state[pair];
+    return model_.solve_pair_shapes(inputs, false)[pair];
   }
 
   void settle_pair(size_t index, Port& port, Tensor& value) const {
     if (value.size() > 0 || port.shape == Shape(value.shape())) return;
     const bool is_given = options_.shapes.contains(port.name);
-    const Tensor solved = is_given ? Tensor() : solved_start(index);
+    const std::optional<Dims> solved = is_given ? std::nullopt : solved_shape(index);
     check(solved || is_given || !has_variables_,
           "state '{}' has the shape {}, but a variable needs a value to start from: give its shape, or those "
           "of "
           "the inputs ({})",
           port.name, port.shape, open_inputs());
     if (solved) {
-      Dims dims = solved.shape();
+      Dims dims = *solved;
       std::ranges::replace(dims, 0, kUnknownDim);
       port.shape = port.shape.refined_by(dims);
     }
@@ -145,6 +151,12 @@ class StepExporter {
       unsupported("exporting variable '{}', which holds {},", port.name, port.dtype);
     check(port.shape.is_compatible_with(value.shape()),
           "state '{}' holds {}, so it cannot be given the shape {}", port.name, value, port.shape);
+    // A variable may have the name of an input or an output, but a pair's input may not.
+    const auto has_name = [&](const std::vector<Port>& ports) {
+      return std::ranges::count(ports, port.name, &Port::name) > 0;
+    };
+    if (!has_variables_ && !is_pair && (has_name(model_.input_ports) || has_name(model_.output_ports)))
+      port.name = names_.take(port.name + "_state");
     const bool starts_itself =
         has_variables_ || (is_zeros(value) && value.shape() == zeros_for(port).shape());
     first_values_.push_back(starts_itself ? Tensor() : value);
@@ -232,7 +244,9 @@ class StepExporter {
 
   [[noreturn]] void refuse_open_inputs(const std::string& what) const {
     std::vector<Port> scalars = result_.inputs;
-    std::erase_if(scalars, [](const Port& port) { return is_float(port.dtype) || !port.shape.is_static(); });
+    std::erase_if(scalars, [](const Port& port) {
+      return !(is_integer(port.dtype) || port.dtype == DType::Bool) || !port.shape.is_static();
+    });
     const std::string open = open_inputs();
     if (open.empty() && scalars.empty())
       unsupported("exporting {}, which depends on a shape or a value that only a step tells,", what);

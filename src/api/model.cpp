@@ -149,7 +149,14 @@ void Model::Impl::adopt_low_latency() {
   all_state_ports = interface.state_ports(true);
 }
 
+TensorMap Model::Impl::changed_weights() const {
+  TensorMap changed = derivation_.weights;
+  if (base_) changed.merge(base_->changed_weights());
+  return changed;
+}
+
 Tensor Model::Impl::initial_value(const Variable& variable) const {
+  if (base_) return base_->initial_value(variable);
   const auto assigned = assigned_.find(&variable);
   return assigned == assigned_.end() ? variable.initial : assigned->second;
 }
@@ -219,7 +226,7 @@ Exprs Model::Impl::trace_step(Builder& builder, const Exprs& arguments, const Su
   return results;
 }
 
-std::vector<Dims> Model::Impl::solve_pair_shapes(std::span<const Tensor> inputs) const {
+std::vector<Dims> Model::Impl::solve_pair_shapes(std::span<const Tensor> inputs, bool reads_values) const {
   if (base_) {
     const auto& pick = derivation_.base_inputs;
     const Tensors own =
@@ -238,7 +245,8 @@ std::vector<Dims> Model::Impl::solve_pair_shapes(std::span<const Tensor> inputs)
       if (!names[axis].empty()) named_sizes.emplace(names[axis], inputs[i].shape()[axis]);
     }
     types.push_back(ValueType::of(inputs[i]));
-    if (!is_float(inputs[i].dtype()) && inputs[i].size() == 1) types.back().constant = inputs[i];
+    if (reads_values && !is_float(inputs[i].dtype()) && inputs[i].size() == 1)
+      types.back().constant = inputs[i];
   }
   // First by the file's names for dimensions, then by what a step makes of the state whatever its size.
   std::vector<Dims> shapes;

@@ -69,6 +69,8 @@ class Model::Impl {
   const std::shared_ptr<const Start>& start() const { return start_; }
   bool start_depends_on_inputs() const { return has_open_pairs_; }
   std::shared_ptr<const Start> start_for(std::span<const Tensor> inputs);
+  /// With `reads_values`, an integer input with one element counts by its value, not only by its shape.
+  std::vector<Dims> solve_pair_shapes(std::span<const Tensor> inputs, bool reads_values = true) const;
 
   /// Checks the inputs, and finds or compiles their plan.
   std::shared_ptr<const Specialization> specialize(std::span<const Tensor> inputs,
@@ -85,8 +87,12 @@ class Model::Impl {
 
   /// From the inputs and the state, to the outputs and the next state.
   const Tracer& tracer() const { return step_->tracer(); }
-  /// Whether that step is the file's own.
-  bool runs_file_step() const { return !low_latency_; }
+  /// Whether that step is the file's own, but perhaps for `changed_weights`.
+  bool runs_file_step() const {
+    return base_ ? !derivation_.is_differentiated && base_->runs_file_step() : !low_latency_;
+  }
+  bool takes_chunks() const { return base_ ? base_->takes_chunks() : low_latency_.has_value(); }
+  TensorMap changed_weights() const;
   /// Null if the variable starts with no value.
   Tensor initial_value(const Variable& variable) const;
 
@@ -118,7 +124,6 @@ class Model::Impl {
   void adopt_low_latency();
   /// The step as the file has it: from the inputs and the state, to the outputs and the next state.
   Exprs trace_step(Builder& builder, const Exprs& arguments, const Substitutes& substitutes);
-  std::vector<Dims> solve_pair_shapes(std::span<const Tensor> inputs) const;
 
   /// Null for a model that was loaded.
   std::shared_ptr<Impl> base_;

@@ -104,6 +104,20 @@ void add_inspect(CLI::App& app, InspectOptions& options) {
   command.callback([&options] { inspect_model(options); });
 }
 
+void add_convert(CLI::App& app, ConvertOptions& options) {
+  CLI::App& command = *app.add_subcommand("convert", "Save a model in another format");
+  command.add_option("IN", options.from, "A SavedModel, GraphDef, ONNX or OpenVINO model")->required();
+  command.add_option("OUT", options.to, "A .onnx, .xml, .pb or .pbtxt file, or else a SavedModel folder")
+      ->required();
+  add_repeated(command, "--shape", "NAME=1,?,3", "Narrows the shape of an input or of state",
+               [&options](const Texts& shapes) { options.shapes = shapes; });
+  add_repeated(command, "--constant", "NAME=VALUE",
+               "Turns an input into a constant: a literal or a .npy file",
+               [&options](const Texts& constants) { options.constants = constants; });
+  add_model_options(command, options.load);
+  command.callback([&options] { convert_model(options); });
+}
+
 void add_check(CLI::App& app, CheckOptions& options, int& status) {
   CLI::App& command = *app.add_subcommand("check", "Replay recorded cases and compare the results");
   command.add_option("FOLDER", options.folders, "Case folders, or folders that contain them")->required();
@@ -142,10 +156,12 @@ int parse_and_run(std::vector<std::string> arguments) {
   int status = 0;
   RunOptions run;
   InspectOptions inspect;
+  ConvertOptions convert;
   CheckOptions check;
   BenchOptions bench;
   add_run(app, run);
   add_inspect(app, inspect);
+  add_convert(app, convert);
   add_check(app, check, status);
   add_bench(app, bench);
   std::ranges::reverse(arguments);  // CLI11 takes them from the back.

@@ -43,6 +43,17 @@ struct InspectOptions {
 
 void inspect_model(const InspectOptions& options);
 
+struct ConvertOptions {
+  std::string from;
+  std::string to;
+  LoadOptions load;
+  /// Each is "NAME=VALUE".
+  std::vector<std::string> shapes;
+  std::vector<std::string> constants;
+};
+
+void convert_model(const ConvertOptions& options);
+
 struct BenchOptions {
   /// A model or a case folder.
   std::string model;

@@ -14,20 +14,9 @@
 namespace weir::cli {
 namespace {
 
-struct Assignment {
-  std::string name;  ///< Empty if only a value was given.
-  std::string value;
-};
-
 bool is_file(const std::string& path) {
   std::error_code ignored;
   return std::filesystem::exists(path, ignored) && !std::filesystem::is_directory(path, ignored);
-}
-
-Assignment parse_assignment(const std::string& text) {
-  const size_t equals = text.find('=');
-  if (equals == std::string::npos || is_file(text)) return {"", text};
-  return {text.substr(0, equals), text.substr(equals + 1)};
 }
 
 const Port* find_port(const std::vector<Port>& ports, const std::string& name) {
@@ -43,15 +32,6 @@ std::string describe(const std::vector<Port>& ports) {
   return ports.empty() ? "none" : to_text(descriptions);
 }
 
-const Port& input_named(const Model& model, const std::string& name) {
-  const std::vector<Port>& inputs = model.inputs();
-  if (name.empty()) {
-    check_usage(inputs.size() == 1, "name the input, as NAME=VALUE. The inputs are: {}", describe(inputs));
-    return inputs.front();
-  }
-  return inputs[model.input_index(name)];
-}
-
 bool is_array_file(const std::string& path) {
   const std::string extension = lower_case_extension(path);
   return extension == ".npy" || extension == ".npz";
@@ -64,17 +44,6 @@ Tensor read_array(const std::string& path, const Port& port) {
   if (arrays.size() == 1) return arrays.begin()->second;
   check(arrays.contains(port.name), "'{}' has no array named '{}'", path, port.name);
   return arrays[port.name];
-}
-
-Tensor read_value(const std::string& value, const Port& port) {
-  if (is_array_file(value)) {
-    const Tensor array = read_array(value, port);
-    const bool stands_for_bfloat16 = port.dtype == DType::BFloat16 && array.dtype() == DType::Float32;
-    return stands_for_bfloat16 ? to_float_type(array, port.dtype) : array;
-  }
-  if (port.dtype != DType::String || !is_file(value)) return parse_literal(value, port);
-  const Dims shape = smallest_shape(port);
-  return Tensor::from_strings(shape, std::vector{std::string(read_file(value).bytes)});
 }
 
 Tensor made_up(const Model& model, const Port& port, const FeedOptions& options) {
@@ -94,6 +63,32 @@ Tensor made_up(const Model& model, const Port& port, const FeedOptions& options)
 }
 
 }  // namespace
+
+Assignment parse_assignment(const std::string& text) {
+  const size_t equals = text.find('=');
+  if (equals == std::string::npos || is_file(text)) return {"", text};
+  return {text.substr(0, equals), text.substr(equals + 1)};
+}
+
+const Port& input_named(const Model& model, const std::string& name) {
+  const std::vector<Port>& inputs = model.inputs();
+  if (name.empty()) {
+    check_usage(inputs.size() == 1, "name the input, as NAME=VALUE. The inputs are: {}", describe(inputs));
+    return inputs.front();
+  }
+  return inputs[model.input_index(name)];
+}
+
+Tensor read_value(const std::string& value, const Port& port) {
+  if (is_array_file(value)) {
+    const Tensor array = read_array(value, port);
+    const bool stands_for_bfloat16 = port.dtype == DType::BFloat16 && array.dtype() == DType::Float32;
+    return stands_for_bfloat16 ? to_float_type(array, port.dtype) : array;
+  }
+  if (port.dtype != DType::String || !is_file(value)) return parse_literal(value, port);
+  const Dims shape = smallest_shape(port);
+  return Tensor::from_strings(shape, std::vector{std::string(read_file(value).bytes)});
+}
 
 std::optional<std::vector<std::string>> Feeds::input_names(const FeedOptions& options,
                                                            const std::vector<StatePair>& state) {

@@ -11,6 +11,18 @@
 
 namespace weir::cli {
 
+struct Assignment {
+  std::string name;  ///< Empty if only a value was given.
+  std::string value;
+};
+
+/// From "NAME=VALUE".
+Assignment parse_assignment(const std::string& text);
+/// With an empty name, the only input.
+const Port& input_named(const Model& model, const std::string& name);
+/// From an array file or a literal.
+Tensor read_value(const std::string& value, const Port& port);
+
 struct FeedOptions {
   /// Each is NAME=VALUE, or only a value if the model has one input.
   std::vector<std::string> inputs;

@@ -55,6 +55,9 @@ struct FormatWriter {
   /// Whether a file at `path` has variables. If not, all state is made to start at zero, for pairs.
   bool (*has_variables)(const std::filesystem::path& path);
   void (*write_exported)(const ExportedModel& model, const std::filesystem::path& path);
+
+  /// Turns a "constant" that an edit added into the format's own. Without it, such a graph is exported.
+  void (*adopt_constant)(Node& node) = nullptr;
 };
 
 }  // namespace weir

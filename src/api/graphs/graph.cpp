@@ -11,6 +11,7 @@
 #include "api/graphs/recording.h"
 #include "api/graphs/vocabulary.h"
 #include "api/model_impl.h"
+#include "api/save_whole.h"
 #include "base/check.h"
 
 namespace weir::graphs {
@@ -183,6 +184,13 @@ std::vector<Node> Graph::collection(const std::string& name) const {
 std::string Graph::to_dot(const LoadOptions& options, int max_boxes) const {
   LoadOptions chosen = options;
   return draw(interface_of(*graph_, chosen), max_boxes);
+}
+
+std::vector<StatePair> Graph::save(const std::filesystem::path& path, const LoadOptions& load_options,
+                                   const SaveOptions& options) const {
+  graph_->infer_all_types();
+  if (!graph_->is_low_latency && save_whole(*graph_->snapshot(), path, load_options, options)) return {};
+  return weir::save(load(*this, load_options), path, options);
 }
 
 void Graph::update_edge(const Node& node, int input, const Value& value) const {

@@ -6,7 +6,14 @@
 namespace weir::onnx {
 
 namespace model_proto {
-enum : uint8_t { kIrVersion = 1, kGraph = 7, kOpsetImport = 8, kFunctions = 25 };
+enum : uint8_t {
+  kIrVersion = 1,
+  kProducerName = 2,
+  kGraph = 7,
+  kOpsetImport = 8,
+  kMetadata = 14,
+  kFunctions = 25
+};
 }  // namespace model_proto
 
 namespace opset_proto {

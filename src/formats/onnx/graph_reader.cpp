@@ -197,6 +197,7 @@ GraphReader::Pending GraphReader::add_node(std::string_view message) {
   Node& node = graph_->add_node({}, {}, 0);
   Pending pending{&node};
   std::vector<std::string_view> outputs;
+  std::string_view name_field;
   std::string_view type;
   std::string_view domain;
   std::string_view overload;
@@ -213,6 +214,7 @@ GraphReader::Pending GraphReader::add_node(std::string_view message) {
         break;
       case node_proto::kName:
         node.name = in.bytes();
+        name_field = in.encoded();
         break;
       case node_proto::kOpType:
         type = in.bytes();
@@ -230,7 +232,10 @@ GraphReader::Pending GraphReader::add_node(std::string_view message) {
   node.op = qualified_name(domain, type, overload);
   // Names are optional, and errors need one.
   const auto named_output = std::ranges::find_if_not(outputs, &std::string_view::empty);
-  if (node.name.empty() && named_output != outputs.end()) node.name = *named_output;
+  if (named_output != outputs.end() && (node.name.empty() || node.name == *named_output)) {
+    node.name = *named_output;
+    node.unknown_fields += name_field;  // The writer leaves out a name that this would make up.
+  }
   const auto opset = opsets_.find(domain);
   check(opset != opsets_.end() || !domain.empty(), "{} needs the default opset, which is not imported", node);
   if (opset != opsets_.end()) node.version = opset->second;

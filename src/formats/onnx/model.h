@@ -19,6 +19,8 @@ class OnnxModel : public ModelFile {
   Subgraph function(const FunctionName& name) const override;
   Endpoint find_tensor(std::string_view name) const override;
 
+  const ModelContext& context() const { return context_; }
+
   /// As the file encodes them: the model's fields other than its graph and functions, and the graph's
   /// `FileGraph::other_fields`.
   std::string other_model_fields;

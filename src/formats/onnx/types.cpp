@@ -10,6 +10,10 @@
 namespace weir::onnx {
 namespace {
 
+using enum DType;
+constexpr std::array kTypes{Unknown, Float32, UInt8,   Int8,   UInt16, Int16,     Int32,      Int64,   String,
+                            Bool,    Float16, Float64, UInt32, UInt64, Complex64, Complex128, BFloat16};
+
 void read_shape(std::string_view message, ValueInfo& info) {
   Dims dims;
   info.dim_names.clear();
@@ -63,10 +67,6 @@ void read_type(std::string_view message, bool is_element, ValueInfo& info) {
 }  // namespace
 
 DType element_type(int64_t code) {
-  using enum DType;
-  static constexpr std::array kTypes{Unknown, Float32, UInt8,     Int8,       UInt16,  Int16,
-                                     Int32,   Int64,   String,    Bool,       Float16, Float64,
-                                     UInt32,  UInt64,  Complex64, Complex128, BFloat16};
   static constexpr std::array kNarrowTypes{
       "float8e4m3fn", "float8e4m3fnuz", "float8e5m2", "float8e5m2fnuz", "uint4",
       "int4",         "float4e2m1",     "float8e8m0", "uint2",          "int2"};
@@ -74,6 +74,12 @@ DType element_type(int64_t code) {
   if (code < std::ssize(kTypes)) return kTypes[code];
   const int64_t narrow = code - std::ssize(kTypes);
   unsupported("element type {}", narrow < std::ssize(kNarrowTypes) ? kNarrowTypes[narrow] : to_text(code));
+}
+
+int64_t type_code(DType dtype) {
+  const auto* found = std::ranges::find(kTypes, dtype);
+  if (found == kTypes.end()) unsupported("a tensor of {}", dtype);
+  return found - kTypes.begin();
 }
 
 std::string_view value_info_name(std::string_view message) {

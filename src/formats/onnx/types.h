@@ -11,6 +11,8 @@ namespace weir::onnx {
 
 /// The element type for a `TensorProto.DataType`. Refuses, by name, one that Weir lacks.
 DType element_type(int64_t code);
+/// The reverse.
+int64_t type_code(DType dtype);
 
 /// A `ValueInfoProto`.
 struct ValueInfo {

@@ -4,10 +4,12 @@
 
 #include "base/check.h"
 #include "base/file.h"
+#include "formats/openvino/export/exporter.h"
 #include "formats/openvino/inference.h"
 #include "formats/openvino/opsets.h"
 #include "formats/openvino/reader.h"
 #include "formats/openvino/spelling.h"
+#include "formats/openvino/writer.h"
 
 namespace weir {
 namespace openvino {
@@ -35,7 +37,7 @@ std::vector<Endpoint> endpoints_of(const std::vector<Value>& values) {
 
 class IrFile : public ModelFile {
  public:
-  explicit IrFile(const Network& network) {
+  explicit IrFile(const Network& network) : source(network.source) {
     format = weir::format("OpenVINO IR {}", network.version);
     graph = network.graph;
     checksum = network.checksum;
@@ -56,6 +58,8 @@ class IrFile : public ModelFile {
     }
     return {};
   }
+
+  Attribute source;
 };
 
 bool recognizes(const std::filesystem::path& path) { return lower_case_extension(path) == ".xml"; }
@@ -67,8 +71,33 @@ std::shared_ptr<ModelFile> read(const std::filesystem::path& path, const LoadOpt
   return file;
 }
 
+bool is_native(const ModelFile& original, const std::filesystem::path& /*path*/) {
+  return dynamic_cast<const IrFile*>(&original) != nullptr;
+}
+
+void adopt_constant(Node& node) {
+  node.op = "Const";
+  node.version = 1;
+}
+
+void write_native(const NativeModel& model, const std::filesystem::path& path) {
+  write_network(model.file.graph, model.file.signatures.at(0), model.values,
+                static_cast<const IrFile&>(model.original).source, path);
+}
+
 }  // namespace
 }  // namespace openvino
+
+const FormatWriter& openvino_writer() {
+  static constexpr FormatWriter kWriter{openvino::recognizes,
+                                        openvino::is_native,
+                                        openvino::write_native,
+                                        openvino::export_target,
+                                        [](const std::filesystem::path& /*path*/) { return true; },
+                                        openvino::write_exported,
+                                        openvino::adopt_constant};
+  return kWriter;
+}
 
 const Format& openvino_format() {
   static constexpr Format kFormat{"OpenVINO", openvino::recognizes, openvino::read, openvino::op_table};

@@ -9,6 +9,7 @@
 #include "base/check.h"
 #include "formats/openvino/opsets.h"
 #include "formats/openvino/port_map.h"
+#include "formats/openvino/source_element.h"
 #include "formats/openvino/spelling.h"
 #include "formats/openvino/variables.h"
 #include "formats/openvino/weights.h"
@@ -197,7 +198,8 @@ void read_mapped_outputs(pugi::xml_node element, const Layer& layer, const Body&
 
 class Reader {
  public:
-  Reader(int version, std::string weights_path) : version_(version), weights_(std::move(weights_path)) {}
+  Reader(std::shared_ptr<const pugi::xml_document> document, int version, std::string weights_path)
+      : document_(std::move(document)), version_(version), weights_(std::move(weights_path)) {}
 
   std::shared_ptr<Graph> read_net(pugi::xml_node net) {
     std::shared_ptr<Graph> graph = read_body(net, 0).graph;
@@ -255,6 +257,7 @@ class Reader {
     node.name = layer.name();
     node.version = opset_number(layer.element.attribute("version").value());
     read_attributes(layer.element.child("data"), node);
+    node.attributes.set(kSourceElement, Attribute::object(SourceElement{document_, layer.element}));
     if (!is_sink) read_output_ports(layer.element.child("output"), node);
 
     if (layer.op == "Parameter") {
@@ -337,6 +340,7 @@ class Reader {
     layer.node->attributes.set(map_name, Attribute::object(std::move(map)));
   }
 
+  std::shared_ptr<const pugi::xml_document> document_;
   int version_;
   Weights weights_;
   VariableBinder variables_;
@@ -346,19 +350,20 @@ class Reader {
 
 Network read_network(const std::filesystem::path& path) {
   const SharedBytes text = read_file(path);
-  pugi::xml_document document;
-  const pugi::xml_parse_result parsed = document.load_buffer(text.bytes.data(), text.bytes.size());
+  const auto document = std::make_shared<pugi::xml_document>();
+  const pugi::xml_parse_result parsed = document->load_buffer(text.bytes.data(), text.bytes.size());
   check(static_cast<bool>(parsed), "bad XML at byte {}: {}", parsed.offset, parsed.description());
 
-  const pugi::xml_node net = document.child("net");
+  const pugi::xml_node net = document->child("net");
   check(!net.empty(), "expected OpenVINO IR, whose root is <net>, found <{}>",
-        document.document_element().name());
+        document->document_element().name());
   const int64_t version = int_attribute(net, "version");
   if (version != 10 && version != 11) {
     fail(ErrorCode::Unimplemented, "IR version {} is not supported: Weir reads versions 10 and 11", version);
   }
-  Reader reader(static_cast<int>(version), std::filesystem::path(path).replace_extension(".bin"));
-  return {static_cast<int>(version), reader.read_net(net), crc32c(text.bytes)};
+  Reader reader(document, static_cast<int>(version), std::filesystem::path(path).replace_extension(".bin"));
+  return {static_cast<int>(version), reader.read_net(net), crc32c(text.bytes),
+          Attribute::object(SourceElement{document, net})};
 }
 
 }  // namespace weir::openvino

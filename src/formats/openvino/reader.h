@@ -18,6 +18,8 @@ struct Network {
   std::shared_ptr<Graph> graph;
   /// The CRC-32C of the XML.
   uint32_t checksum = 0;
+  /// The <net>, as a `SourceElement`.
+  Attribute source;
 };
 
 Network read_network(const std::filesystem::path& path);

@@ -1,6 +1,7 @@
 #include "formats/openvino/spelling.h"
 
 #include <absl/strings/ascii.h>
+#include <absl/strings/str_replace.h>
 
 #include <algorithm>
 #include <array>
@@ -10,6 +11,17 @@
 
 namespace weir::openvino {
 namespace {
+
+/// The first name of each type is the usual one.
+constexpr auto kTypes = std::to_array<std::pair<std::string_view, DType>>({
+    {"f32", DType::Float32},     {"fp32", DType::Float32},      {"f16", DType::Float16},
+    {"fp16", DType::Float16},    {"f64", DType::Float64},       {"fp64", DType::Float64},
+    {"bf16", DType::BFloat16},   {"i8", DType::Int8},           {"i16", DType::Int16},
+    {"i32", DType::Int32},       {"i64", DType::Int64},         {"u8", DType::UInt8},
+    {"u16", DType::UInt16},      {"u32", DType::UInt32},        {"u64", DType::UInt64},
+    {"boolean", DType::Bool},    {"bool", DType::Bool},         {"string", DType::String},
+    {"dynamic", DType::Unknown}, {"undefined", DType::Unknown}, {"unspecified", DType::Unknown},
+});
 
 std::string_view trimmed(std::string_view text) {
   const size_t first = text.find_first_not_of(" \t\r\n");
@@ -109,15 +121,6 @@ std::string to_string(const BoundedShape& shape) {
 int64_t parse_int(std::string_view text) { return parse_number<int64_t>(text, "an integer"); }
 
 std::optional<DType> find_element_type(std::string_view text) {
-  static constexpr auto kTypes = std::to_array<std::pair<std::string_view, DType>>({
-      {"f32", DType::Float32},     {"fp32", DType::Float32},      {"f16", DType::Float16},
-      {"fp16", DType::Float16},    {"f64", DType::Float64},       {"fp64", DType::Float64},
-      {"bf16", DType::BFloat16},   {"i8", DType::Int8},           {"i16", DType::Int16},
-      {"i32", DType::Int32},       {"i64", DType::Int64},         {"u8", DType::UInt8},
-      {"u16", DType::UInt16},      {"u32", DType::UInt32},        {"u64", DType::UInt64},
-      {"boolean", DType::Bool},    {"bool", DType::Bool},         {"string", DType::String},
-      {"dynamic", DType::Unknown}, {"undefined", DType::Unknown}, {"unspecified", DType::Unknown},
-  });
   const std::string word = lowercase(text);
   for (const auto& [name, dtype] : kTypes) {
     if (name == word) return dtype;
@@ -129,6 +132,43 @@ DType parse_element_type(std::string_view text) {
   const std::optional<DType> dtype = find_element_type(text);
   if (!dtype) unsupported("element type '{}'", text);
   return *dtype;
+}
+
+std::string element_type_name(DType dtype) {
+  for (const auto& [name, known] : kTypes) {
+    if (known == dtype) return std::string(name);
+  }
+  unsupported("element type {}", dtype);
+}
+
+std::string precision_name(DType dtype) {
+  if (dtype == DType::Unknown) return "UNSPECIFIED";
+  if (dtype == DType::Bool) return "BOOL";
+  const std::string name = absl::AsciiStrToUpper(element_type_name(dtype));
+  return name.starts_with('F') ? "FP" + name.substr(1) : name;
+}
+
+std::string spell_names(const std::vector<std::string>& names) {
+  std::string text;
+  for (const std::string& name : names)
+    text += (text.empty() ? "" : ",") + absl::StrReplaceAll(name, {{",", "\\,"}});
+  return text;
+}
+
+std::string spell_attribute(const Attribute& value) {
+  using enum Attribute::Kind;
+  if (value.kind() == Int) return to_text(value.as<int64_t>());
+  if (value.kind() == Float) return to_text(value.as<double>());
+  if (value.kind() == Bool) return value.as<bool>() ? "true" : "false";
+  if (value.kind() == Type) return element_type_name(value.as<DType>());
+  if (value.kind() == Shape) {
+    const std::string bracketed = to_string(value.as<weir::Shape>());
+    return bracketed.substr(1, bracketed.size() - 2);
+  }
+  if (value.kind() != List) return value.as<std::string>();
+  std::vector<std::string> items;
+  for (const Attribute& item : value.as<std::vector<Attribute>>()) items.push_back(spell_attribute(item));
+  return to_text(items);
 }
 
 std::vector<std::string> parse_names(std::string_view text) {

@@ -35,8 +35,17 @@ int64_t parse_int(std::string_view text);
 /// From "f32" or "FP32". `Unknown` stands for "dynamic". None if Weir has no such type.
 std::optional<DType> find_element_type(std::string_view text);
 DType parse_element_type(std::string_view text);
+/// "f32", and as a port's precision "FP32".
+std::string element_type_name(DType dtype);
+std::string precision_name(DType dtype);
+
 /// A comma list in which "\," is a comma.
 std::vector<std::string> parse_names(std::string_view text);
+std::string spell_names(const std::vector<std::string>& names);
+
+/// The reverse of `parse_attribute`. A shape has "?" for what is not known.
+std::string spell_attribute(const Attribute& value);
+
 /// `kind` is as an op's signature writes it, such as "list(int)".
 Attribute parse_attribute(std::string_view text, std::string_view kind);
 

@@ -68,7 +68,8 @@ void require_uniform_items(Value list) {
         return use.node->output_count() == 0 || is_list(use.node->output());
       });
   if (!is_from_tensor && !is_only_read && !list.type().list->element_shape.is_static())
-    unsupported("a list whose items may differ in shape");
+    fail(ErrorCode::FailedPrecondition,
+         "the list's items may differ in shape: give the shapes of the inputs");
 }
 
 Expr read_rows(const Node& node, const Exprs& in) {

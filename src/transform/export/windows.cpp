@@ -42,6 +42,15 @@ Expr grouped_weights(const ExportContext& op) {
   return ops::transpose(split, order);
 }
 
+bool last_windows_start_inside(const ExportContext& op, const ops::Window& window) {
+  for (int index = 0; index < window.strides.size(); ++index) {
+    const int64_t size = op[0].dims()[1 + index];
+    const int64_t last_start = (op.result().shape[1 + index] - 1) * window.strides[index];
+    if (size == kUnknownDim || last_start >= size + window.before[index]) return false;
+  }
+  return true;
+}
+
 bool has_negative_padding(const ops::Window& window) {
   const auto is_negative = [](int64_t amount) { return amount < 0; };
   return std::ranges::any_of(window.before, is_negative) || std::ranges::any_of(window.after, is_negative);

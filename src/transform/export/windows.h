@@ -16,6 +16,9 @@ ValueType channels_first_result(const ExportContext& op);
 /// transposed one as `[groups, channels of a group, outputs of a group, kernel...]`.
 Expr grouped_weights(const ExportContext& op);
 
+/// Whether each last window of a pool is known to start before the padding that follows the image.
+bool last_windows_start_inside(const ExportContext& op, const ops::Window& window);
+
 /// Whether explicit padding has a negative entry, which formats do not allow. Spelling out removes it.
 bool has_negative_padding(const ops::Window& window);
 
