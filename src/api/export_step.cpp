@@ -103,7 +103,7 @@ class StepExporter {
       check(port.dtype != DType::Unknown, "input '{}' has no element type", port.name);
       Shape& shape = result_.inputs.emplace_back(narrowed(port)).shape;
       // A model that was cut into chunks is traced for one size of chunk, by default the smallest.
-      if (model_.takes_chunks() && shape.has_rank()) {
+      if (model_.low_latency() != nullptr && shape.has_rank()) {
         Dims dims = shape.dims();
         std::ranges::replace(dims, kUnknownDim, 1);
         shape = dims;
@@ -165,9 +165,17 @@ class StepExporter {
          starts_itself ? value : zeros_for(port)});
   }
 
-  /// What a variable with no value reads as: an OpenVINO variable computes that, perhaps from the inputs.
+  /// What a variable with no value reads as: an OpenVINO variable or a layer cut into chunks computes that,
+  /// perhaps from the inputs.
   Expr trace_first_read(Builder& builder, size_t index, const Exprs& inputs) const {
     const Variable* variable = interface_.state_variables[index - interface_.pairs.size()];
+    const LowLatency* chunks = model_.low_latency();
+    if (chunks != nullptr &&
+        std::ranges::any_of(chunks->variables(), [&](const Variable& own) { return &own == variable; })) {
+      Exprs arguments = inputs;
+      arguments.resize(constants_.size() + model_.all_state_ports.size());
+      return chunks->first_value(builder, arguments, *variable);
+    }
     Region region = interface_.step->region;
     region.targets = {};
     region.outputs = {};
@@ -196,6 +204,8 @@ class StepExporter {
         },
         types);
     const ValueType& type = graph->outputs()[0].type();
+    if (model_.low_latency() != nullptr && type.shape.is_compatible_with(port.shape))
+      port.shape = port.shape.refined_by(type.shape);
     if (type.constant) return type.constant;
     if (!port.shape.has_rank()) port.shape = type.shape;
     check(port.shape.has_rank(), "variable '{}' has no known rank: give its shape", port.name);

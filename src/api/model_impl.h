@@ -91,7 +91,10 @@ class Model::Impl {
   bool runs_file_step() const {
     return base_ ? !derivation_.is_differentiated && base_->runs_file_step() : !low_latency_;
   }
-  bool takes_chunks() const { return base_ ? base_->takes_chunks() : low_latency_.has_value(); }
+  /// Null unless the step takes chunks.
+  const LowLatency* low_latency() const {
+    return base_ ? base_->low_latency() : low_latency_ ? &*low_latency_ : nullptr;
+  }
   TensorMap changed_weights() const;
   /// Null if the variable starts with no value.
   Tensor initial_value(const Variable& variable) const;

@@ -397,6 +397,18 @@ LowLatency::Types LowLatency::whole_types(Types types) const {
   return with_length(std::move(types), length_);
 }
 
+Expr LowLatency::first_value(Builder& builder, const Exprs& arguments, const Variable& variable) const {
+  const size_t first = whole_.inputs.size() + first_variable_;
+  Exprs others = arguments.sub(0, first);
+  others.append(arguments.sub(first + variables_.size()));
+  Types types;
+  for (const Expr& argument : arguments) types.push_back(argument ? argument.type() : ValueType{});
+  const Whole whole(whole_, whole_types(types));
+  const auto& [node, carried] = whole.kept().at(&variable - variables_.data());
+  const Subgraph borrowed(Subgraph(), &whole.graph());
+  return builder.replay(Region{borrowed, borrowed->inputs(), {node->input(carried.input)}}, others, {})[0];
+}
+
 Exprs LowLatency::trace(Builder& builder, const Exprs& arguments) const {
   const size_t first = whole_.inputs.size() + first_variable_;
   Exprs state = arguments.sub(first, first + variables_.size());

@@ -38,6 +38,8 @@ class LowLatency {
 
   /// The new step, for as long as this lives. It needs the shapes of all arguments.
   Tracer tracer() const;
+  /// What the first step starts one of `variables()` from. `arguments` are those of the new step.
+  Expr first_value(Builder& builder, const Exprs& arguments, const Variable& variable) const;
   /// The arguments of the whole step that those of the new step stand for.
   std::vector<ValueType> whole_types(std::vector<ValueType> types) const;
 

@@ -11,6 +11,7 @@ CASES = {
         "float[2,3] x",
         "a = Sin(x) b = Exp(a) c = Sqrt(b) d = Log(c) e = Erf(d) f = Softplus(e) y = Reciprocal(f)",
     ),
+    "pass_through": ("float[2] x", "y = Identity(x)"),
     "rounding": ("float[9] x", "a = Round(x) b = Floor(x) c = Ceil(x) d = Sign(x) y = Sum(a, b, c, d)"),
     "activations": (
         "float[9] x",
@@ -22,12 +23,14 @@ CASES = {
     ),
     "integer_division": (
         "int32[9] x",
-        "k = Constant<value = int32 {-2}>() a = Div(x, k) b = Mod(x, k) c = Mod<fmod = 1>(x, k) y = Concat<axis = 0>(a, b, c)",
+        "k = Constant<value = int32 {-2}>() a = Div(x, k) b = Mod(x, k) c = Mod<fmod = 1>(x, k) y = "
+        "Concat<axis = 0>(a, b, c)",
     ),
     "logic": ("bool[9] x, bool[9] z", "a = Xor(x, z) b = Not(z) c = Where(a, b, x) y = Or(c, z)"),
     "reductions": (
         "float[n,4] x",
-        "k = Constant<value_ints = [1]>() a = ReduceMax(x, k) b = ReduceMean(x, k) c = ReduceProd(x, k) y = Sum(a, b, c)",
+        "k = Constant<value_ints = [1]>() a = ReduceMax(x, k) b = ReduceMean(x, k) c = ReduceProd(x, k) "
+        "y = Sum(a, b, c)",
     ),
     "argmax": (
         "int32[4,9] x",
@@ -38,7 +41,8 @@ CASES = {
     "nonzero": ("bool[3,4] x", "y = NonZero(x)"),
     "slice": (
         "float[n,7] x",
-        "b = Constant<value_ints = [-1, 1]>() e = Constant<value_ints = [-9, 6]>() a = Constant<value_ints = [0, 1]>() s = Constant<value_ints = [-1, 2]>() y = Slice(x, b, e, a, s)",
+        "b = Constant<value_ints = [-1, 1]>() e = Constant<value_ints = [-9, 6]>() a = "
+        "Constant<value_ints = [0, 1]>() s = Constant<value_ints = [-1, 2]>() y = Slice(x, b, e, a, s)",
     ),
     **{
         f"pad_{mode}": (
@@ -52,7 +56,8 @@ CASES = {
     "scatter": ("float[5,2] x, int64[4,1] i, float[4,2] u", 'y = ScatterND<reduction = "add">(x, i, u)'),
     "range": (
         "float[n,2] x",
-        "s = Shape(x) z = Constant<value_int = 0>() o = Constant<value_int = 1>() c = Gather(s, z) y = Range(z, c, o)",
+        "s = Shape(x) z = Constant<value_int = 0>() o = Constant<value_int = 1>() c = Gather(s, z) y = "
+        "Range(z, c, o)",
     ),
     "softmax": ("float[2,3,4] x", "a = Softmax<axis = 1>(x) y = LogSoftmax(a)"),
     "layer_norm": ("float[n,6] x, float[6] s", "y = LayerNormalization(x, s)"),
@@ -91,15 +96,19 @@ CASES = {
     "ifft": ("float[2,6,2] x", "y = DFT<inverse = 1>(x)"),
     "branch": (
         "float[2] x, float[2] z, bool c",
-        "y = If(c) <then_branch = t () => (float[2] a) { a = Neg(x) }, else_branch = e () => (float[2] b) { b = Identity(z) }>",
+        "y = If(c) <then_branch = t () => (float[2] a) { a = Neg(x) }, else_branch = e () => (float[2] "
+        "b) { b = Identity(z) }>",
     ),
     "scan": (
         "float[2] s, float[n,2] x",
-        "last, y = Scan<num_scan_inputs = 1, body = b (float[2] t, float[2] r) => (float[2] u, float[2] v) { u = Add(t, r) v = Mul(u, s) }>(s, x)",
+        "last, y = Scan<num_scan_inputs = 1, body = b (float[2] t, float[2] r) => (float[2] u, float[2] "
+        "v) { u = Add(t, r) v = Mul(u, s) }>(s, x)",
     ),
     "while": (
         "float x",
-        'k = Constant<value_float = 20.0>() go = Less(x, k) last, y = Loop("", go, x) <body = b (int64 i, bool c, float t) => (bool d, float u, float v) { a = Abs(t) u = Add(a, a) d = Less(u, k) v = Neg(u) }>',
+        'k = Constant<value_float = 20.0>() go = Less(x, k) last, y = Loop("", go, x) <body = b (int64 '
+        "i, bool c, float t) => (bool d, float u, float v) { a = Abs(t) u = Add(a, a) d = Less(u, k) v ="
+        " Neg(u) }>",
     ),
 }
 

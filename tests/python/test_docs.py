@@ -6,7 +6,7 @@ import runpy
 import pytest
 
 
-@pytest.mark.parametrize("page", ["python.md", "graphs.md"])
+@pytest.mark.parametrize("page", ["python.md", "graphs.md", "saving.md"])
 def test_a_page_runs(root, monkeypatch, capsys, page):
     monkeypatch.chdir(root)
     code = "\n".join(re.findall(r"```python\n(.*?)```", (root / "docs" / page).read_text(), re.DOTALL))

@@ -1,5 +1,7 @@
 #include "formats/openvino/export/exporter.h"
 
+#include <algorithm>
+
 #include "formats/openvino/port_map.h"
 #include "formats/openvino/writer.h"
 #include "transform/export/exporter.h"
@@ -29,8 +31,14 @@ class IrExporter : public Exporter {
     const Values results = add_graph(*graph, *model.graph, inputs).outputs;
     auto result = results.begin();
     for (const Port& port : model.outputs) {
-      graph->mark_output(*result);
-      signature.outputs.push_back({port, *result++});
+      Value value = *result++;
+      // OpenVINO keeps the name of only one input or output on a tensor.
+      if (value.node->op == "Parameter" || std::ranges::count(graph->outputs(), value) > 0)
+        value = add_node(*graph, "Convert", {value}, {value.type()}, {{"destination_type", port.dtype}},
+                         port.name)
+                    .output();
+      graph->mark_output(value);
+      signature.outputs.push_back({port, value});
     }
     auto read = inputs.begin() + std::ssize(model.inputs);
     for (const ExportedModel::State& state : model.state) {
