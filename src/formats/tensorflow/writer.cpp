@@ -19,6 +19,11 @@ Container container_for(const fs::path& path) {
   return extension == ".meta" ? Container::MetaGraph : Container::SavedModel;
 }
 
+void adopt_constant(Node& node) {
+  node.op = "Const";
+  node.attributes.set("dtype", node.attributes.get<Tensor>("value").dtype());
+}
+
 void write_checkpoint(const CheckpointFiles& checkpoint, const fs::path& prefix) {
   replace_file(fs::path(prefix) += CheckpointFiles::kDataSuffix, checkpoint.data);
   replace_file(fs::path(prefix) += CheckpointFiles::kIndexSuffix, checkpoint.index);
@@ -74,7 +79,8 @@ const FormatWriter& tensorflow_writer() {
       .write_exported =
           [](const ExportedModel& model, const fs::path& path) {
             write_package(package_exported(model, container_for(path)), path);
-          }};
+          },
+      .adopt_constant = adopt_constant};
   return kWriter;
 }
 
