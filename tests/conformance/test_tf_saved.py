@@ -77,7 +77,7 @@ def recorded(case, name):
 
 
 def export(case, target):
-    """Giving shapes makes even a TensorFlow file go through the export rules. A size that changes stays open."""
+    """With shapes, even a TensorFlow file goes through the export rules. A size that changes stays open."""
     shapes = {}
     for name in case.fields["inputs"]:
         axes = zip(*(value.shape for value in recorded(case, name)))
