@@ -155,13 +155,15 @@ def test_an_exported_graph_gives_the_recorded_results_or_is_refused(folder, tmp_
 
 
 @needs_corpus
-def test_an_object_graph_sees_new_values(tmp_path):
+def test_an_object_graph_sees_new_weights_and_state(tmp_path):
     case = Case(CORPUS / "models/dtln_saved_model")
     blocks = recorded(case, "input_1")
-    stream = weir.load(case.path).stream()
+    model = weir.load(case.path)
+    stream = model.with_weights({name: value * 0.9 for name, value in model.weights.items()}).stream()
     for block in blocks[:25]:
         stream.step({"input_1": block})
     stream.save(tmp_path / "later")
+    assert (tmp_path / "later/saved_model.pb").read_bytes() == (case.path / "saved_model.pb").read_bytes()
     step = as_object(tmp_path / "later")
     for block in blocks[25:]:
         wanted = stream.step({"input_1": block})["conv1d_1"]
