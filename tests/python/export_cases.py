@@ -114,7 +114,7 @@ CASES = {
 
 
 def check(name, target, open_file):
-    """Exports a case to `target`, and compares the step that `open_file(target)` gives with the original's."""
+    """Exports a case to `target`, and compares `open_file(target)`, a step, with the original."""
     declared, nodes = CASES[name]
     model = onnx_models.load(f"g ({declared}) => (y) {{ {nodes} }}", target.parent)
     # Naming a shape makes even an ONNX file go through the export rules.
