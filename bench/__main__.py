@@ -7,11 +7,17 @@ import json
 import sys
 from pathlib import Path
 
-from bench import graphs, report
+from bench import graphs, report, training
 from bench.engines import ENGINES, WEIR
 from bench.measure import BestSettings, cost_of_streams, measure
 from bench.peers import ROOT, build_runners
 from bench.workloads import all_workloads
+
+#: Groups that time themselves, and what each is.
+OWN_GROUPS = {
+    "graphs": (graphs, "an eager op, and long chains of nodes"),
+    "training": (training, "a training step of three small networks"),
+}
 
 
 def parse_arguments() -> argparse.Namespace:
@@ -37,17 +43,22 @@ def main() -> int:
         for workload in all_workloads(corpus, arguments.cache / "workloads")
         if any(fnmatch.filter([workload.name, workload.group], name) for name in arguments.names or ["*"])
     ]
-    has_graphs = any(fnmatch.fnmatch("graphs", name) for name in arguments.names or ["*"])
-    if not workloads and not has_graphs:
+    groups = {
+        group: entry
+        for group, entry in OWN_GROUPS.items()
+        if any(fnmatch.fnmatch(group, name) for name in arguments.names or ["*"])
+    }
+    if not workloads and not groups:
         sys.exit(f"No workload matches {' '.join(arguments.names)}: see ./dev bench --list")
     if arguments.list:
         print(*(f"{w.group:12}{w.name:36}{w.folder}" for w in workloads), sep="\n")
-        if has_graphs:
-            print(f"{'graphs':12}an eager op, and long chains of nodes")
+        for group, (_, description) in groups.items():
+            print(f"{group:12}{description}")
         return 0
 
     engines = [engine for engine in ENGINES if engine.key in (arguments.engine or [engine.key])]
-    targets = {engine.target for engine in engines if workloads} | set(graphs.TARGETS if has_graphs else [])
+    targets = {engine.target for engine in engines if workloads}
+    targets |= {target for module, _ in groups.values() for target in module.TARGETS}
     build_runners(arguments.cache, ["weir_command", *sorted(targets)])
     best = BestSettings(arguments.cache / "settings.json", arguments.retune)
     rows = []
@@ -60,7 +71,9 @@ def main() -> int:
 
     figures = {row.workload.name: {k: dataclasses.asdict(r) for k, r in row.results.items()} for row in rows}
     (ROOT / "build/bench.json").write_text(json.dumps(figures, indent=1))
-    tables = "\n\n".join(filter(None, [report.tables(rows), graphs.tables() if has_graphs else ""]))
+    tables = "\n\n".join(
+        filter(None, [report.tables(rows), *(module.tables() for module, _ in groups.values())])
+    )
     print("\n" + tables)
     failures = [(row, result) for row in rows for result in row.own_results() if result.error]
     for row, result in failures:

@@ -3,6 +3,7 @@
 #include "weir/convert.h"
 #include "weir/custom_op.h"
 #include "weir/error.h"
+#include "weir/gradients.h"
 #include "weir/graph.h"
 #include "weir/inspect.h"
 #include "weir/layers.h"

@@ -11,7 +11,9 @@
 
 #include "base/check.h"
 #include "native/bindings.h"
+#include "native/graph_conversions.h"
 #include "native/ports.h"
+#include "weir/gradients.h"
 #include "weir/train.h"
 
 namespace weir::python {
@@ -144,6 +146,17 @@ void bind_training(nb::module_& module) {
            [](SharedTrainer& self, Path path) { self.in_turn([&] { self.trainer.save_checkpoint(path); }); })
       .def("load_checkpoint",
            [](SharedTrainer& self, Path path) { self.in_turn([&] { self.trainer.load_checkpoint(path); }); });
+
+  module.def("value_and_grad", [](nb::handle function, nb::handle arguments) {
+    const auto call = [&](const graphs::Values& xs) { return operands_from(function(to_python(xs))); };
+    return to_python(graphs::value_and_grad(call)(operands_from(arguments)));
+  });
+  module.def("with_gradient", [](nb::handle result, nb::handle arguments, nb::handle rule) {
+    const auto call = [&](const graphs::Value& gradient, const graphs::Value& y, const graphs::Values& xs) {
+      return operands_from(rule(to_python(gradient), to_python(y), to_python(xs)));
+    };
+    return to_python(graphs::with_gradient(operand_from(result), operands_from(arguments), call));
+  });
 
   module.def("fixed_rate", &rates::fixed);
   module.def("step_rate", &rates::step);

@@ -7,6 +7,7 @@ outputs = stream.step({"input": frame, "sr": 16000})
 
 from weir import train
 from weir._error import Error, ErrorCode
+from weir._gradients import custom_gradient, grad, stop_gradient, value_and_grad
 from weir._graphs import FunctionName, Type, apply, asarray, cond, read, register_op, scan, trace, while_loop
 from weir._inspect import Signature, Summary, inspect
 from weir._model import Model, Stacked, State, Stream, load
@@ -48,7 +49,9 @@ __all__ = [
     "apply",
     "asarray",
     "cond",
+    "custom_gradient",
     "device",
+    "grad",
     "init_scope",
     "convert",
     "inspect",
@@ -59,8 +62,10 @@ __all__ = [
     "register_op",
     "rewrite_names",
     "scan",
+    "stop_gradient",
     "supported_ops",
     "train",
     "trace",
+    "value_and_grad",
     "while_loop",
 ]

@@ -1,9 +1,11 @@
 // Models made from another: with other weights, or with gradients.
 
 #include <algorithm>
+#include <array>
 
 #include "api/model_impl.h"
 #include "base/check.h"
+#include "formats/tensorflow/object_graph.h"
 #include "ops/gradients/backward.h"
 #include "transform/gradient.h"
 
@@ -67,6 +69,29 @@ struct GradientStep {
   }
 };
 
+/// Whether a value is the statistics of a batch normalisation, or the geometry of a resize.
+bool is_setting(Value value, int depth = 0) {
+  constexpr int kMaxDepth = 4;
+  constexpr auto kCarriers =
+      std::to_array<std::string_view>({"Identity", "ReadVariableOp", "Cast", "Convert"});
+  return std::ranges::any_of(value.uses(), [&](const Use& use) {
+    const std::string_view op = std::string_view(use.node->op).substr(use.node->op.find('.') + 1);
+    if (op.starts_with("FusedBatchNorm") || op == "BatchNormalization" || op == "BatchNormInference")
+      return use.index >= 3;
+    if (op == "Resize" || op == "Upsample" || op == "Interpolate") return use.index >= 1;
+    return depth < kMaxDepth && std::ranges::count(kCarriers, op) > 0 && use.node->output_count() > 0 &&
+           is_setting(use.node->output(), depth + 1);
+  });
+}
+
+/// Where a file spells a batch normalisation out, only the names that frameworks give tell its statistics.
+bool is_named_as_statistics(std::string_view name) {
+  constexpr auto kNames =
+      std::to_array<std::string_view>({"moving_mean", "moving_variance", "running_mean", "running_var"});
+  return std::ranges::any_of(
+      kNames, [&](std::string_view part) { return name.find(part) != std::string_view::npos; });
+}
+
 }  // namespace
 
 const std::vector<Weight>& Model::Impl::weights() {
@@ -117,9 +142,18 @@ std::vector<std::string> Model::trainable() const {
   const std::vector<Weight>& weights = impl_->weights();
   const bool has_variables =
       std::ranges::any_of(weights, [](const Weight& weight) { return weight.variable != nullptr; });
+  const ModelFile& file = *impl_->interface.file;
+  std::set<std::string> frozen = tensorflow::frozen_variables(file);
+  for (const Node* node : file.graph->nodes()) {
+    if (!node->variable || node->output_count() == 0) continue;
+    if (!node->attributes.get_or("trainable", true) || is_setting(node->output()))
+      frozen.insert(node->variable->id);
+  }
   std::vector<std::string> names;
   for (const Weight& weight : weights) {
-    if (has_variables == (weight.variable != nullptr) && !is_half(weight.value.dtype()))
+    const bool is_frozen = frozen.contains(weight.name) || is_named_as_statistics(weight.name) ||
+                           (weight.node != nullptr && is_setting(weight.node->output()));
+    if (has_variables == (weight.variable != nullptr) && !is_half(weight.value.dtype()) && !is_frozen)
       names.push_back(weight.name);
   }
   return names;

@@ -9,6 +9,7 @@
 #include "kernels/checksum.h"
 #include "transform/driver.h"
 #include "transform/rewrite.h"
+#include "transform/supplied_paths.h"
 
 namespace weir {
 namespace {
@@ -204,6 +205,7 @@ Exprs Model::Impl::trace_step(Builder& builder, const Exprs& arguments, const Su
     lowering.declare(*variable, value);
   }
 
+  const SuppliedPaths paths(builder, arguments.sub(0, interface.inputs.size()));
   Exprs results = lowering.lower(*interface.step, arguments.sub(0, fed));
   for (const auto& [variable, value] : weights) {
     if (lowering.value_of(*variable) != value)

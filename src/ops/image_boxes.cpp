@@ -5,6 +5,7 @@
 
 #include "kernels/resample.h"
 #include "ops/evaluated.h"
+#include "ops/gradients/sampling.h"
 #include "ops/image.h"
 #include "ops/vocabulary.h"
 
@@ -50,8 +51,11 @@ Kernel bind_crop(Binding& binding) {
   };
 }
 
-constexpr Primitive kCropAndResize{
-    .name = "crop_and_resize", .infer = infer_crop, .bind = bind_crop, .value_inputs = 1U << 3};
+constexpr Primitive kCropAndResize{.name = "crop_and_resize",
+                                   .infer = infer_crop,
+                                   .bind = bind_crop,
+                                   .value_inputs = 1U << 3,
+                                   .gradient = gradients::crop_and_resize};
 
 struct Box {
   float top, left, bottom, right, area;

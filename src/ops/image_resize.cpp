@@ -8,6 +8,7 @@
 #include "kernels/resample.h"
 #include "ops/batching.h"
 #include "ops/evaluated.h"
+#include "ops/gradients/sampling.h"
 #include "ops/image.h"
 #include "ops/vocabulary.h"
 
@@ -328,7 +329,8 @@ const Primitive prim::kResample{.name = "resample",
                                 .infer = infer_resample,
                                 .bind = bind_resample,
                                 .computes_in_f32 = true,
-                                .batch = batch_leading_axes};
+                                .batch = batch_leading_axes,
+                                .gradient = gradients::resample};
 
 Expr ops::resize(Expr x, const Dims& axes, const Resizing& resizing, const ResizeOptions& options) {
   check(resizing.sizes || resizing.scales, "a resize needs sizes or scales");

@@ -6,6 +6,7 @@
 #include <Eigen/SVD>
 
 #include "ops/evaluated.h"
+#include "ops/gradients/linalg.h"
 #include "ops/linalg_batch.h"
 #include "ops/linalg_primitives.h"
 
@@ -91,8 +92,8 @@ Tensors factor_hermitian(std::span<Tensor> inputs, const Attributes& /*attribute
 
 namespace weir::prim {
 
-const Primitive kQr = evaluated("qr", linalg::factor_qr);
-const Primitive kSvd = evaluated("svd", linalg::factor_svd);
-const Primitive kEigh = evaluated("eigh", linalg::factor_hermitian);
+const Primitive kQr = gradients::with_rule(evaluated("qr", linalg::factor_qr), gradients::qr);
+const Primitive kSvd = gradients::with_rule(evaluated("svd", linalg::factor_svd), gradients::svd);
+const Primitive kEigh = gradients::with_rule(evaluated("eigh", linalg::factor_hermitian), gradients::eigh);
 
 }  // namespace weir::prim

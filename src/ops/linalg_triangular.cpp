@@ -4,6 +4,7 @@
 #include <Eigen/LU>
 
 #include "ops/evaluated.h"
+#include "ops/gradients/linalg.h"
 #include "ops/linalg_batch.h"
 #include "ops/linalg_primitives.h"
 
@@ -77,8 +78,10 @@ Tensors substitute(std::span<Tensor> inputs, const Attributes& attributes) {
 
 namespace weir::prim {
 
-const Primitive kCholesky = evaluated("cholesky", linalg::factor_cholesky);
-const Primitive kLu = evaluated("lu", linalg::factor_lu);
-const Primitive kSolveTriangular = evaluated("solve_triangular", linalg::substitute);
+const Primitive kCholesky =
+    gradients::with_rule(evaluated("cholesky", linalg::factor_cholesky), gradients::cholesky);
+const Primitive kLu = gradients::with_rule(evaluated("lu", linalg::factor_lu), gradients::lu);
+const Primitive kSolveTriangular =
+    gradients::with_rule(evaluated("solve_triangular", linalg::substitute), gradients::solve_triangular);
 
 }  // namespace weir::prim

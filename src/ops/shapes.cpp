@@ -212,6 +212,14 @@ void infer_bitcast(Inference& in) {
   in.result(dtype, dims);
 }
 
+/// Only a change between complex numbers and pairs of their parts keeps the values.
+Exprs bitcast_gradient(const Backward& op) {
+  const Expr x = op.input(0);
+  if (ops::real(like(x, 0)).dtype() != ops::real(like(op.output(), 0)).dtype())
+    unsupported("the gradient of reading {} as {}", x.dtype(), op.output().dtype());
+  return ops::bitcast(op.gradient(), x.dtype());
+}
+
 const Primitive kBitcast{
     .name = "bitcast",
     .infer = infer_bitcast,
@@ -221,6 +229,7 @@ const Primitive kBitcast{
       };
     },
     .batch = batch_leading_axes,
+    .gradient = bitcast_gradient,
 };
 
 /// An effect would pin it in place; as a view it is checked whenever its result is needed.

@@ -6,6 +6,7 @@
 #include "base/dispatch.h"
 #include "kernels/sum_rows.h"
 #include "ops/evaluated.h"
+#include "ops/gradients/sampling.h"
 #include "ops/vocabulary.h"
 
 namespace weir {
@@ -158,7 +159,8 @@ constexpr Primitive kSumRows{.name = "sum_rows",
                              .infer = infer_sum_rows,
                              .bind = bind_sum_rows,
                              .value_inputs = 1U << 3,
-                             .computes_in_f32 = true};
+                             .computes_in_f32 = true,
+                             .gradient = gradients::sum_rows};
 
 Expr int64s(Expr x) { return ops::cast(x, DType::Int64); }
 

@@ -4,6 +4,7 @@
 
 #include "kernels/dense/recurrence.h"
 #include "ops/convolution.h"
+#include "ops/gradients/backward.h"
 #include "ops/image.h"
 #include "ops/primitive.h"
 #include "ops/recurrent.h"
@@ -35,7 +36,7 @@ class Labels {
     }
     if (const std::optional<RecurrentNode> recurrence = RecurrentNode::of(node)) {
       label_recurrence(*recurrence);
-    } else if (node.primitive->is_elementwise) {
+    } else if (node.primitive->is_elementwise || is(prim::kCustomGradient)) {
       for (int operand = 0; operand < std::ssize(labels_); ++operand) align_right(operand);
     } else if (node.output_count() > 0) {
       label_movement();

@@ -31,15 +31,17 @@ def silero():
         pytest.skip("silero-vad is not installed")
 
 
+def build_example(source, prefix):
+    """Builds a C++ example as another project would."""
+    folder = prefix / source.name
+    output_of("cmake", "-GNinja", source, "-B", folder, f"-DCMAKE_PREFIX_PATH={prefix}")
+    output_of("cmake", "--build", folder)
+    return folder
+
+
 @pytest.fixture(scope="module")
 def voice_activity(root, prefix):
-    """The C++ example, built as another project would."""
-    folder = prefix / "example"
-    output_of(
-        "cmake", "-GNinja", root / "examples/voice_activity", "-B", folder, f"-DCMAKE_PREFIX_PATH={prefix}"
-    )
-    output_of("cmake", "--build", folder)
-    return folder / "voice_activity"
+    return build_example(root / "examples/voice_activity", prefix) / "voice_activity"
 
 
 def exported(library):
@@ -89,3 +91,8 @@ def test_both_examples_hear_the_same_speech(root, corpus, voice_activity, silero
     assert "speech" in heard
     with wave.open(str(recording)) as file:
         assert output_of(voice_activity, silero, input=file.readframes(file.getnframes())) == heard
+
+
+def test_the_cpp_example_learns(root, prefix):
+    output = output_of(build_example(root / "examples/training", prefix) / "learn_sine")
+    assert float(output.split()[-1]) < 0.01

@@ -141,6 +141,9 @@ TEST(Gradient, OfReductions) {
     for (const Reduction kind : {Reduction::Sum, Reduction::Product}) {
       all.append({accumulate(kind, in[0], 2), accumulate(kind, in[0], 0, true, true)});
     }
+    for (const Reduction kind : {Reduction::Max, Reduction::Min}) {
+      all.append({accumulate(kind, in[0], 2), slice(accumulate(kind, in[0], 0, true, true), 0, 0, -1)});
+    }
     return all;
   });
   expect_f32_like_f64({{3, 4}}, [](const Exprs& in) {

@@ -4,9 +4,11 @@
 
 #include <array>
 
+#include "ops/gradients/backward.h"
 #include "ops/loops.h"
 #include "ops/rearrangement.h"
 #include "ops/vocabulary.h"
+#include "transform/gradient.h"
 #include "transform/lowering.h"
 #include "weir/value.h"
 
@@ -68,6 +70,47 @@ Exprs scan(OpContext& op) {
                    });
 }
 
+Exprs value_and_grad(OpContext& op) {
+  const size_t count = op.attr<int>("arguments");
+  const Exprs xs = op.inputs().sub(0, count);
+  for (const Expr& x : xs)
+    check(is_differentiable({x.dtype()}), "an argument is {}, which has no gradient", x.type());
+  const auto seed = [](const Exprs& results) {
+    check(results.size() == 1 && is_float(results[0].dtype()) && results[0].rank() == 0,
+          "only a function that gives one real scalar has a gradient");
+    return Exprs{like(results[0], 1)};
+  };
+  auto [results, gradients] = differentiate(
+      op.builder(), xs, [&](const Exprs& in) { return call_body(op, "body", in, count); }, seed);
+  results.append(gradients);
+  return results;
+}
+
+/// The body takes the gradient of input 0, then all the inputs.
+Exprs with_gradient(OpContext& op) {
+  const size_t count = op.attr<int>("arguments");
+  Builder::Scope scope(op.builder());
+  const Builder::Checkpoint start = op.builder().checkpoint();
+  const Exprs own = op.inputs().sub(0, count);
+  Exprs parameters{op.builder().parameter(op[0].type().without_value())};
+  for (const Expr& value : own) parameters.push_back(op.builder().parameter(value.type().without_value()));
+  Exprs gradients = call_body(op, "body", parameters, count);
+  check(gradients.size() + 1 == count, "expected a gradient for each argument");
+  check(op.builder().cells_written_since(start).empty(), "a custom gradient cannot write variables");
+  for (size_t i = 0; i < gradients.size(); ++i) {
+    const Expr x = parameters[i + 2];
+    gradients[i] = ops::broadcast_to(ops::cast(gradients[i], x.dtype()), ops::shape_of(x));
+  }
+  const Builder::Scope::Body body = scope.finish(gradients);
+  Exprs xs = own.sub(1);
+  xs.append(body.captures);
+  return ops::with_gradient(op[0], xs, [graph = body.graph](Builder& builder, const Exprs& given) {
+    Exprs results = builder.replay(*graph, given);
+    results.resize(given.size() - 2);
+    return results;
+  });
+}
+
 /// The pattern has a letter for each entry of the index: 'i' for an integer, '.' for an ellipsis, '+' for a
 /// new axis, and for a slice ':', '>', '<' or '-' as it has no bound, a begin, an end or both.
 Exprs subscript(OpContext& op) {
@@ -122,6 +165,11 @@ constexpr auto kOps = std::to_array<OpDef>({
      OpRole::Calls},
     {"while_loop(values...: &T) -> (results...) {condition: graph, body: graph}", while_loop, OpRole::Calls},
     {"scan(values...: &T) -> (results...) {body: graph, carried: int, sequences: int}", scan, OpRole::Calls},
+    {"value_and_grad(values...: &T) -> (results...) {body: graph, arguments: int}", value_and_grad,
+     OpRole::Calls},
+    {"with_gradient(values...: &T) -> (results...) {body: graph, arguments: int}", with_gradient,
+     OpRole::Calls},
+    {"stop_gradient(x: T) -> (y: T)", unary<ops::stop_gradient>},
     {"subscript(x: T, bounds...) -> (y: T) {pattern: string, steps: list(int)}", subscript},
 });
 

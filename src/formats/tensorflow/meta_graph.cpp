@@ -6,6 +6,7 @@
 #include "base/check.h"
 #include "formats/tensorflow/data_type.h"
 #include "formats/tensorflow/fields.h"
+#include "formats/tensorflow/object_graph.h"
 #include "formats/tensorflow/values.h"
 #include "formats/wire.h"
 
@@ -50,16 +51,6 @@ std::vector<std::string> checkpoint_keys(const Tensor& object_graph) {
     }
   }
   return keys;
-}
-
-/// The objects that a SavedConcreteFunction takes as its last inputs.
-std::vector<int64_t> captured_objects(std::string_view function) {
-  constexpr uint32_t kBoundInputs = 2;
-  std::vector<int64_t> objects;
-  for (wire::Reader in(function); in.next();) {
-    if (in.field() == kBoundInputs) in.append_to(objects);
-  }
-  return objects;
 }
 
 class MetaGraphReader {

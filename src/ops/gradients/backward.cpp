@@ -1,5 +1,6 @@
 #include "ops/gradients/backward.h"
 
+#include "ops/batching.h"
 #include "ops/elementwise_primitives.h"
 #include "ops/execute.h"
 #include "ops/list.h"
@@ -62,6 +63,12 @@ const Primitive prim::kCustomGradient{
     .name = "custom_gradient",
     .infer = [](Inference& in) { in.result(in.dtype(0), in.input(0).shape); },
     .view = [](const Binding& binding) { return std::optional(binding.layout(0)); },
+    .takes_unknown_types = true,
+    // A user's rule is for one example.
+    .batch =
+        [](const Batching& op) {
+          return op.input_count() == 1 ? op.apply(op.inputs(), op.attributes()) : Exprs{};
+        },
     .gradient = custom_gradient,
 };
 

@@ -1,6 +1,7 @@
 #include <numbers>
 
 #include "ops/elementwise_primitives.h"
+#include "ops/gradients/derivative.h"
 #include "ops/gradients/rules.h"
 #include "ops/vocabulary.h"
 
@@ -18,7 +19,8 @@ Expr safe_divide(Expr a, Expr b) {
   return where_true(is_nonzero, a / where(is_nonzero, b, like(b, 1)));
 }
 
-/// The derivative of `y = f(x)`. Null if there is no rule.
+}  // namespace
+
 Expr derivative(Op op, Expr x, Expr y) {
   constexpr double kErfSlope = 2 * std::numbers::inv_sqrtpi;
   switch (op) {
@@ -81,6 +83,8 @@ Expr derivative(Op op, Expr x, Expr y) {
   }
 }
 
+namespace {
+
 /// The derivative by input `index` of an op with several inputs. Null if there is no rule.
 Expr partial_derivative(Op op, const Exprs& in, Expr y, int index) {
   const Expr a = in[0];
@@ -120,10 +124,13 @@ Expr partial_derivative(Op op, const Exprs& in, Expr y, int index) {
 
 /// Whether the first operand of a maximum or a minimum takes the gradient. It does in a tie, except against
 /// a constant, so that a rectifier has no slope at zero.
-Expr first_wins(Op op, Expr a, Expr b) {
+Expr first_wins(Op op, const Backward& backward) {
+  const Expr a = backward.input(0);
+  const Expr b = backward.input(1);
   const Expr larger = op == Op::Maximum ? a : b;
   const Expr smaller = op == Op::Maximum ? b : a;
-  return b.is_constant() ? greater(larger, smaller) : greater_equal(larger, smaller);
+  // A weight may be a constant here, but is none in the graph that is differentiated.
+  return backward.node().input(1).type().constant ? greater(larger, smaller) : greater_equal(larger, smaller);
 }
 
 /// Of the result's shape. Null if it is zero.
@@ -160,7 +167,7 @@ Expr gradient_of_input(const Backward& backward, Op op, int index) {
     case Op::Minimum:
     case Op::Select: {
       const bool is_select = op == Op::Select;
-      const Expr takes_first = is_select ? x : first_wins(op, x, backward.input(1));
+      const Expr takes_first = is_select ? x : first_wins(op, backward);
       return index == (is_select ? 1 : 0) ? where_true(takes_first, dy) : where(takes_first, like(dy, 0), dy);
     }
     default:

@@ -1,5 +1,6 @@
 #include "base/layout.h"
 #include "ops/gradients/rules.h"
+#include "ops/layers.h"
 #include "ops/vocabulary.h"
 
 namespace weir::gradients {
@@ -18,6 +19,18 @@ Expr product_of_others(Expr x, const Dims& axes) {
   const Expr others = ops::accumulate(Reduction::Product, lines, -1, true) *
                       ops::accumulate(Reduction::Product, lines, -1, true, true);
   return ops::transpose(ops::reshape(others, ops::shape_of(moved)), inverse_permutation(order));
+}
+
+/// The gradient of a running maximum or minimum goes to the last element that equalled it.
+Expr to_record_holders(Reduction reduction, Expr x, Expr gradient, int axis, bool exclusive) {
+  const Expr places = ops::along_axis(ops::arange(ops::dim_of(x, axis)), x, axis);
+  const Expr is_record = ops::equal(x, ops::accumulate(reduction, x, axis));
+  Expr holders = ops::accumulate(Reduction::Max, ops::where(is_record, places, like(places, 0)), axis);
+  if (exclusive) {
+    holders = ops::slice(holders, axis, 0, -1);
+    gradient = ops::slice(gradient, axis, 1, ops::kPastEnd);
+  }
+  return ops::put_along_axis(zero_gradient(x), holders, gradient, axis, ops::Combine::Add);
 }
 
 }  // namespace
@@ -53,7 +66,11 @@ Exprs accumulate(const Backward& op) {
   const bool reverse = op.attributes().get<bool>("reverse");
   const auto sum_back = [&](Expr x) { return ops::accumulate(Reduction::Sum, x, axis, exclusive, !reverse); };
   if (reduction == Reduction::Sum) return sum_back(op.gradient());
-  if (reduction != Reduction::Product) unsupported("the gradient of a running maximum or minimum");
+  if (reduction != Reduction::Product) {
+    const auto forwards = [&](Expr x) { return reverse ? ops::reverse(x, {axis}) : x; };
+    return forwards(
+        to_record_holders(reduction, forwards(op.input(0)), forwards(op.gradient()), axis, exclusive));
+  }
   // Dividing serves up to the first zero. That zero's gradient comes from the products with a one in its
   // place.
   const Expr x = op.input(0);

@@ -5,6 +5,7 @@
 
 #include "formats/tensorflow/ops/families.h"
 #include "formats/tensorflow/ops/operands.h"
+#include "ops/gradients/backward.h"
 #include "ops/layers.h"
 #include "ops/strings.h"
 
@@ -24,8 +25,8 @@ Expr add_or_join(Expr x, Expr y) { return x.dtype() == DType::String ? string_jo
 
 Exprs add_all(OpContext& op) {
   Expr total = widened(op[0]);
-  for (const Expr term : op.inputs().sub(1)) total = total + widened(term);
-  return cast(total, op[0].dtype());
+  for (const Expr term : op.inputs().sub(1)) total = add_gradients(total, widened(term));
+  return total.dtype() == DType::List ? total : cast(total, op[0].dtype());
 }
 
 Expr truncating_divide(Expr x, Expr y) { return is_float(x.dtype()) ? trunc(x / y) : x / y; }

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include "formats/tensorflow/ops/backprop.h"
 #include "formats/tensorflow/ops/families.h"
 #include "formats/tensorflow/ops/operands.h"
 #include "ops/rearrangement.h"
@@ -93,10 +94,15 @@ Expr pad_by_matrix(Expr x, Expr paddings, PadMode mode, Expr fill = {}) {
 
 Exprs pad_with_constant(OpContext& op) { return pad_by_matrix(op[0], op[1], PadMode::Constant, op[2]); }
 
-Exprs pad_with_mirror(OpContext& op) {
+Expr pad_with_mirror(const OpContext& op, Expr x) {
   const auto mode = op.attr<std::string>("mode");
   check(mode == "REFLECT" || mode == "SYMMETRIC", "mode '{}' is neither REFLECT nor SYMMETRIC", mode);
-  return pad_by_matrix(op[0], op[1], mode == "REFLECT" ? PadMode::Reflect : PadMode::Symmetric);
+  return pad_by_matrix(x, op[1], mode == "REFLECT" ? PadMode::Reflect : PadMode::Symmetric);
+}
+
+Exprs mirror_gradient(OpContext& op) {
+  const Expr shape = shape_of(op[0]) - sum(as_indices(op[1]), {1});
+  return backprop_linear(shape, [&](Expr x) { return pad_with_mirror(op, x); }, op[0]);
 }
 
 constexpr auto kOps = std::to_array<OpDef>({
@@ -146,7 +152,10 @@ constexpr auto kOps = std::to_array<OpDef>({
      pad_with_constant},
     {"MirrorPad(input: T, paddings: Tpaddings) -> (output: T) {T: type, Tpaddings: type = int32, "
      "mode: string}",
-     pad_with_mirror},
+     [](OpContext& op) -> Exprs { return pad_with_mirror(op, op[0]); }},
+    {"MirrorPadGrad(input: T, paddings: Tpaddings) -> (output: T) {T: type, Tpaddings: type = int32, mode: "
+     "string}",
+     mirror_gradient},
 });
 
 }  // namespace

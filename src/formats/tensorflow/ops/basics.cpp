@@ -3,9 +3,11 @@
 #include <algorithm>
 #include <array>
 
+#include "formats/tensorflow/ops/backprop.h"
 #include "formats/tensorflow/ops/families.h"
 #include "formats/tensorflow/ops/operands.h"
 #include "formats/tensorflow/values.h"
+#include "ops/gradients/backward.h"
 #include "ops/vocabulary.h"
 #include "transform/lowering.h"
 
@@ -25,7 +27,18 @@ Exprs unfed_placeholder(OpContext& op) { fail("this {} input is needed, but is n
 
 Exprs first_input(OpContext& op) { return op.inputs().sub(0, 1); }
 
-Exprs all_inputs(OpContext& op) { return op.inputs(); }
+Exprs stop_gradient(OpContext& op) {
+  if (!op[0]) return op[0];
+  return ops::stop_gradient(op[0].type().dtype == DType::Reference ? op.builder().read(op[0]) : op[0]);
+}
+
+Exprs prevent_gradient(OpContext& op) {
+  if (!op[0] || !is_float(op[0].type().dtype)) return op[0];
+  return ops::with_gradient(op[0], op[0],
+                            [message = op.attr<std::string>("message")](Builder&, const Exprs&) -> Exprs {
+                              fail("the model forbids this gradient: {}", message);
+                            });
+}
 
 Exprs assertion(OpContext& op) {
   ops::assert_that(op[0], ErrorCode::InvalidArgument, "assertion failed:", op.argument("data"));
@@ -73,10 +86,11 @@ constexpr auto kOps = std::to_array<OpDef>({
     {"NoOp() -> ()", nothing},
     {"Identity(input: T) -> (output: T) {T: type}", first_input, OpRole::Forwards},
     {"RefIdentity(input: &T) -> (output: &T) {T: type}", first_input, OpRole::Forwards},
-    {"IdentityN(input: T) -> (output: T) {T: list(type)}", all_inputs, OpRole::Forwards},
+    {"IdentityN(input: T) -> (output: T) {T: list(type)}",
+     [](OpContext& op) { return with_saved_gradient(op); }, OpRole::Forwards},
     {"Snapshot(input: T) -> (output: T) {T: type}", first_input},
-    {"StopGradient(input: T) -> (output: T) {T: type}", first_input, OpRole::Forwards},
-    {"PreventGradient(input: T) -> (output: T) {T: type, message: string = ''}", first_input,
+    {"StopGradient(input: T) -> (output: T) {T: type}", stop_gradient, OpRole::Forwards},
+    {"PreventGradient(input: T) -> (output: T) {T: type, message: string = ''}", prevent_gradient,
      OpRole::Forwards},
     {"GuaranteeConst(input: T) -> (output: T) {T: type}", first_input},
     {"DebugGradientIdentity(input: T) -> (output: T) {T: type}", first_input},

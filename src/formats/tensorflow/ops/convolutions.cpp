@@ -2,6 +2,7 @@
 
 #include <array>
 
+#include "formats/tensorflow/ops/backprop.h"
 #include "formats/tensorflow/ops/families.h"
 #include "formats/tensorflow/ops/image_layout.h"
 #include "formats/tensorflow/ops/operands.h"
@@ -30,9 +31,9 @@ int64_t count_groups(int64_t channels, int64_t filter_channels) {
 /// `[height, width, channels, multiplier]` as the filter of a convolution with a group for each channel.
 Expr depthwise_as_grouped(Expr filter) { return expand_dims(merge_axes(filter, 2, 4), {2}); }
 
-Expr convolve_image(const OpContext& op, const ImageLayout& layout, Expr image) {
+Expr convolve_image(const OpContext& op, const ImageLayout& layout, Expr image, Expr filter) {
   const Expr x = layout.to_core(image);
-  const Expr filter = filter_operand(op[1], layout);
+  filter = filter_operand(filter, layout);
   return layout.from_core(conv(x, filter, window_of(op, layout), count_groups(x.dim(-1), filter.dim(-2))));
 }
 
@@ -40,7 +41,7 @@ template <int kSpatialRank>
 Exprs convolve(OpContext& op) {
   expect_outputs_like(op, op[0]);
   const ImageLayout layout(op, kSpatialRank);
-  return convolve_image(op, layout, op[0]);
+  return convolve_image(op, layout, op[0], op[1]);
 }
 
 /// Any number of axes may make up the batch. The lists have no entries for the further ones.
@@ -50,7 +51,7 @@ Exprs convolve_any_batch(OpContext& op) {
   const Expr images = merge_axes(op[0], 0, batch_axes);
   check(images.rank() >= 3, "{} has no spatial axes", op[0].type());
   const ImageLayout layout(op, images.rank() - 2);
-  const Expr result = convolve_image(op, layout, images);
+  const Expr result = convolve_image(op, layout, images, op[1]);
   return reshape(result, join_ints({slice(shape_of(op[0]), 0, 0, batch_axes), trailing_shape(result, 1)}));
 }
 
@@ -64,14 +65,19 @@ Exprs convolve_depthwise(OpContext& op) {
 /// Input 0 is the shape of the result, of which only the batch may be unknown, or just its spatial sizes.
 Expr spread_to_input(const OpContext& op, const ImageLayout& layout, Expr filter) {
   const bool is_spatial_only = op[0].dim(0) == layout.spatial_rank();
+  const Expr gradient = layout.to_core(op[2]);
   Dims sizes;
   for (int index = 0; index < layout.spatial_rank(); ++index) {
     sizes.push_back(take(op[0], 0, is_spatial_only ? index : layout.spatial_axis(index)).to_int());
     check(sizes.back() >= 0, "an image cannot have size {}", sizes.back());
   }
-  const int64_t groups =
-      is_spatial_only ? 1 : count_groups(take(op[0], 0, layout.channel_axis()).to_int(), filter.dim(-2));
-  return layout.from_core(spread_back(layout.to_core(op[2]), filter, window_of(op, layout), groups, sizes));
+  sizes.push_back(is_spatial_only ? filter.dim(-2) : take(op[0], 0, layout.channel_axis()).to_int());
+  const int64_t groups = count_groups(sizes.back(), filter.dim(-2));
+  const auto forward = [&](Expr x) {
+    return conv(x, cast(filter, x.dtype()), window_of(op, layout), groups);
+  };
+  return layout.from_core(
+      backprop_linear(join_ints({dim_of(gradient, 0), op.builder().ints(sizes)}), forward, gradient));
 }
 
 template <int kSpatialRank>
@@ -91,14 +97,11 @@ Exprs filter_gradient(OpContext& op) {
   const ImageLayout layout(op, kSpatialRank);
   const Dims shape = constant_dims(op[1]);
   check(shape.size() == kSpatialRank + 2 && shape.product() > 0, "a filter cannot have shape {}", shape);
-  const Expr x = layout.to_core(op[0]);
-  const int64_t groups = count_groups(x.dim(-1), kDepthwise ? 1 : shape[kSpatialRank]);
-  const auto by_place_and_group = [&](Expr image) {
-    return split_axis(merge_axes(image, 0, kSpatialRank + 1), -1, groups, -1);
+  const auto forward = [&](Expr filter) {
+    return convolve_image(op, layout, cast(op[0], filter.dtype()),
+                          kDepthwise ? depthwise_as_grouped(filter) : filter);
   };
-  const Expr covered = patches(x, shape.sub(0, kSpatialRank), window_of(op, layout), like(x, 0));
-  const Exprs factors{by_place_and_group(covered), by_place_and_group(layout.to_core(op[2]))};
-  return reshape(einsum("p...gc,pgo->...cgo", factors), shape);
+  return backprop_linear(op.builder().ints(shape), forward, op[2]);
 }
 
 template <int kSpatialRank>

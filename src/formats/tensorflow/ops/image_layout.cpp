@@ -71,6 +71,8 @@ Window ImageLayout::window(const Dims& strides, std::string_view dilations) cons
   return window;
 }
 
+namespace {
+
 Dims spatial_sizes(Expr image) {
   Dims sizes;
   for (int axis = 1; axis + 1 < image.rank(); ++axis) sizes.push_back(image.dim(axis));
@@ -90,6 +92,8 @@ Window with_explicit_padding(Window window, const Dims& sizes, const Dims& kerne
   return window;
 }
 
+}  // namespace
+
 Expr patches(Expr image, const Dims& kernel, const Window& window, Expr fill) {
   Window padding = with_explicit_padding(window, spatial_sizes(image), kernel);
   for (Dims* sizes : {&padding.before, &padding.after}) {
@@ -103,21 +107,6 @@ Expr patches(Expr image, const Dims& kernel, const Window& window, Expr fill) {
     x = move_axis(slice(x, axis + 1, 0, kPastEnd, window.dilations[index]), axis + 1, -2);
   }
   return x;
-}
-
-Expr spread_back(Expr gradient, Expr weights, const Window& window, int64_t groups, const Dims& sizes) {
-  const Dims kernel = weights.static_dims().sub(0, sizes.size());
-  Window cropping = with_explicit_padding(window, sizes, kernel);
-  Dims expected = Dims::filled(gradient.rank(), kUnknownDim);
-  for (int axis = 0; axis < sizes.size(); ++axis) {
-    const int64_t padded = checked_add(checked_add(sizes[axis], cropping.before[axis]), cropping.after[axis]);
-    const int64_t slack = padded - extent(kernel[axis], window.dilations[axis]);
-    check(slack >= 0, "a kernel of {} does not fit an image of {}", kernel, sizes);
-    expected[1 + axis] = slack / window.strides[axis] + 1;
-    // The places that no window reaches get zeros.
-    cropping.after[axis] -= slack % window.strides[axis];
-  }
-  return conv_transpose(ensure_shape(gradient, expected), weights, cropping, groups);
 }
 
 }  // namespace weir::tensorflow

@@ -37,16 +37,7 @@ class ImageLayout {
 /// Whether the attribute "data_format" puts channels before the spatial axes. By default it does not.
 bool has_channels_first(const OpContext& op);
 
-/// The sizes of the spatial axes of a channels-last image.
-Dims spatial_sizes(Expr image);
-
-/// The same window, with its padding worked out for an image of `sizes`.
-ops::Window with_explicit_padding(ops::Window window, const Dims& sizes, const Dims& kernel);
-
 /// `[batch, places..., kernel..., channels]`: what the kernel covers at each place, with `fill` as padding.
 Expr patches(Expr image, const Dims& kernel, const ops::Window& window, Expr fill);
-
-/// The gradient of `conv` for its input, whose spatial axes have `sizes`.
-Expr spread_back(Expr gradient, Expr weights, const ops::Window& window, int64_t groups, const Dims& sizes);
 
 }  // namespace weir::tensorflow

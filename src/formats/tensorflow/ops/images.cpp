@@ -5,6 +5,7 @@
 #include <cmath>
 #include <limits>
 
+#include "formats/tensorflow/ops/backprop.h"
 #include "formats/tensorflow/ops/families.h"
 #include "formats/tensorflow/ops/operands.h"
 #include "ops/evaluated.h"
@@ -27,7 +28,7 @@ Expr resize_images(Expr images, const Resizing& resizing, ResizeOptions options)
 }
 
 template <Interpolation kInterpolation>
-Exprs resize_to_size(OpContext& op) {
+ResizeOptions options_of(const OpContext& op) {
   ResizeOptions options{
       .interpolation = kInterpolation, .coordinates = Coordinates::Asymmetric, .rounding = Rounding::Floor};
   // The bicubic op reads its weights from a table.
@@ -43,10 +44,29 @@ Exprs resize_to_size(OpContext& op) {
     options.cubic_coefficient = -0.5;
     options.exclude_outside = kInterpolation == Interpolation::Cubic;
   }
-  return resize_images(op[0], {.sizes = op[1]}, options);
+  return options;
 }
 
-Exprs scale_and_translate(OpContext& op) {
+template <Interpolation kInterpolation>
+Exprs resize_to_size(OpContext& op) {
+  return resize_images(op[0], {.sizes = op[1]}, options_of<kInterpolation>(op));
+}
+
+Expr image_size(Expr images) { return slice(shape_of(images), 0, 1, 3); }
+
+/// Input 1 is the original images, or for `Nearest` their size.
+template <Interpolation kInterpolation>
+Exprs resize_gradient(OpContext& op) {
+  const Expr shape = kInterpolation == Interpolation::Nearest
+                         ? join_ints({dim_of(op[0], 0), as_indices(op[1]), dim_of(op[0], 3)})
+                         : shape_of(op[1]);
+  const auto forward = [&](Expr x) {
+    return resize_images(x, {.sizes = image_size(op[0])}, options_of<kInterpolation>(op));
+  };
+  return cast(backprop_linear(shape, forward, op[0]), op.attr<DType>("T"));
+}
+
+Expr scale_and_translate(const OpContext& op, Expr images, Expr size) {
   const auto filter = choice<Interpolation>(op, "kernel_type",
                                             {{"lanczos1", Interpolation::Lanczos1},
                                              {"lanczos3", Interpolation::Lanczos3},
@@ -56,17 +76,39 @@ Exprs scale_and_translate(OpContext& op) {
                                              {"triangle", Interpolation::Linear},
                                              {"keyscubic", Interpolation::Cubic},
                                              {"mitchellcubic", Interpolation::MitchellCubic}});
-  return resize_images(op[0], {.sizes = op[1], .scales = op[2], .shifts = op[3]},
+  return resize_images(images, {.sizes = size, .scales = op[2], .shifts = op[3]},
                        {.interpolation = filter,
                         .cubic_coefficient = -0.5,
                         .antialias = op.attr<bool>("antialias"),
                         .exclude_outside = true});
 }
 
+Exprs scaling_gradient(OpContext& op) {
+  const auto forward = [&](Expr x) { return scale_and_translate(op, x, image_size(op[0])); };
+  return backprop_linear(shape_of(op[1]), forward, op[0]);
+}
+
+bool takes_nearest(const OpContext& op) {
+  return choice<bool>(op, "method", {{"bilinear", false}, {"nearest", true}});
+}
+
 Exprs crop_boxes(OpContext& op) {
-  return crop_and_resize(op[0], op[1], op[2], op[3],
-                         choice<bool>(op, "method", {{"bilinear", false}, {"nearest", true}}),
+  return crop_and_resize(op[0], op[1], op[2], op[3], takes_nearest(op),
                          op.attr<double>("extrapolation_value"));
+}
+
+Exprs cropped_image_gradient(OpContext& op) {
+  const auto forward = [&](Expr x) {
+    return crop_and_resize(x, op[1], op[2], image_size(op[0]), takes_nearest(op), 0);
+  };
+  return cast(backprop_linear(op[3], forward, op[0]), op.attr<DType>("T"));
+}
+
+Exprs crop_box_gradient(OpContext& op) {
+  const auto forward = [&](Expr boxes) {
+    return crop_and_resize(op[1], boxes, op[3], image_size(op[0]), takes_nearest(op), 0);
+  };
+  return backprop(op[2], forward, op[0]);
 }
 
 /// What lies beyond an image's edges.
@@ -274,7 +316,7 @@ constexpr auto kOps = std::to_array<OpDef>({
      resize_to_size<Interpolation::Area>},
     {"ScaleAndTranslate(images: T, size: int32, scale: float32, translation: float32) -> (resized_images: "
      "float32) {T: type, kernel_type: string = 'lanczos3', antialias: bool = true}",
-     scale_and_translate},
+     [](OpContext& op) -> Exprs { return scale_and_translate(op, op[0], op[1]); }},
     {"CropAndResize(image: T, boxes: float32, box_ind: int32, crop_size: int32) -> (crops: float32) {T: "
      "type, method: string = 'bilinear', extrapolation_value: float = 0.0}",
      crop_boxes},
@@ -324,6 +366,24 @@ constexpr auto kOps = std::to_array<OpDef>({
      adjust_contrast},
     {"AdjustHue(images: T, delta: float32) -> (output: T) {T: type = float32}", adjust_hue},
     {"AdjustSaturation(images: T, scale: float32) -> (output: T) {T: type = float32}", adjust_saturation},
+    {"ResizeNearestNeighborGrad(grads: T, size: int32) -> (output: T) {T: type, align_corners: bool = false, "
+     "half_pixel_centers: bool = false}",
+     resize_gradient<Interpolation::Nearest>},
+    {"ResizeBilinearGrad(grads: float32, original_image: T) -> (output: T) {T: type, align_corners: bool = "
+     "false, half_pixel_centers: bool = false}",
+     resize_gradient<Interpolation::Linear>},
+    {"ResizeBicubicGrad(grads: float32, original_image: T) -> (output: T) {T: type, align_corners: bool = "
+     "false, half_pixel_centers: bool = false}",
+     resize_gradient<Interpolation::Cubic>},
+    {"ScaleAndTranslateGrad(grads: T, original_image: T, scale: float32, translation: float32) -> (output: "
+     "T) {T: type, kernel_type: string = 'lanczos3', antialias: bool = true}",
+     scaling_gradient},
+    {"CropAndResizeGradImage(grads: float32, boxes: float32, box_ind: int32, image_size: int32) -> (output: "
+     "T) {T: type, method: string = 'bilinear'}",
+     cropped_image_gradient},
+    {"CropAndResizeGradBoxes(grads: float32, image: T, boxes: float32, box_ind: int32) -> (output: float32) "
+     "{T: type, method: string = 'bilinear'}",
+     crop_box_gradient},
 });
 
 }  // namespace

@@ -4,8 +4,10 @@
 #include <limits>
 #include <numbers>
 
+#include "formats/tensorflow/ops/backprop.h"
 #include "formats/tensorflow/ops/families.h"
 #include "formats/tensorflow/ops/operands.h"
+#include "ops/gradients/derivative.h"
 
 namespace weir::tensorflow {
 namespace {
@@ -34,19 +36,25 @@ Expr selu(Expr x) { return cast(elu(widened(x), kSeluAlpha) * kSeluScale, x.dtyp
 Expr is_positive(Expr x) { return greater(x, like(x, 0)); }
 Expr is_negative(Expr x) { return less(x, like(x, 0)); }
 
-Expr reciprocal_gradient(Expr y, Expr dy) { return -dy * square(conj(y)); }
-Expr sqrt_gradient(Expr y, Expr dy) { return dy * 0.5 / conj(y); }
-Expr rsqrt_gradient(Expr y, Expr dy) { return dy * conj(y) * -0.5 * square(conj(y)); }
-Expr sigmoid_gradient(Expr y, Expr dy) { return dy * y * (1 - y); }
-Expr tanh_gradient(Expr y, Expr dy) { return dy * (1 - square(y)); }
+/// The graph itself conjugates the result of a sigmoid or a tanh.
+template <ElementOp kOp>
+Expr gradient_from_result(Expr y, Expr dy) {
+  const bool is_conjugated = kOp == ElementOp::Sigmoid || kOp == ElementOp::Tanh;
+  return cast(widened(dy) * gradients::derivative(kOp, {}, widened(is_conjugated ? y : conj(y))), dy.dtype());
+}
+
+// These ops are defined otherwise than their functions' rules: by the result, or at infinities and NaNs.
 Expr relu_gradient(Expr dy, Expr x) { return dy * cast(is_positive(x), dy.dtype()); }
 Expr relu6_gradient(Expr dy, Expr x) { return relu_gradient(dy, x) * cast(less(x, like(x, 6)), dy.dtype()); }
 Expr elu_gradient(Expr dy, Expr y) { return where(is_negative(y), (y + 1) * dy, dy); }
 Expr selu_gradient(Expr dy, Expr y) {
   return dy * where(is_negative(y), y + kSeluScale * kSeluAlpha, like(y, kSeluScale));
 }
-Expr softplus_gradient(Expr dy, Expr x) { return dy * sigmoid(x); }
 Expr softsign_gradient(Expr dy, Expr x) { return dy / square(abs(x) + 1); }
+
+Expr softplus_gradient(Expr dy, Expr x) { return dy * gradients::derivative(ElementOp::Softplus, x, {}); }
+
+Expr leaky(const OpContext& op, Expr x) { return leaky_relu(x, like(x, op.attr<double>("alpha"))); }
 
 constexpr auto kOps = std::to_array<OpDef>({
     {"Abs(x: T) -> (y: T) {T: type}", unary<abs>},
@@ -99,24 +107,22 @@ constexpr auto kOps = std::to_array<OpDef>({
     {"Relu(features: T) -> (activations: T) {T: type}", unary<relu>},
     {"Relu6(features: T) -> (activations: T) {T: type}", unary<relu6>},
     {"LeakyRelu(features: T) -> (activations: T) {alpha: float = 0.2, T: type = float32}",
-     [](OpContext& op) -> Exprs { return leaky_relu(op[0], like(op[0], op.attr<double>("alpha"))); }},
+     [](OpContext& op) -> Exprs { return leaky(op, op[0]); }},
     {"Elu(features: T) -> (activations: T) {T: type}", unary<unit_elu>},
     {"Selu(features: T) -> (activations: T) {T: type}", unary<selu>},
     {"Softplus(features: T) -> (activations: T) {T: type}", unary<softplus>},
     {"Softsign(features: T) -> (activations: T) {T: type}", unary<softsign>},
 
-    {"ReciprocalGrad(y: T, dy: T) -> (z: T) {T: type}", binary<reciprocal_gradient>},
-    {"InvGrad(y: T, dy: T) -> (z: T) {T: type}", binary<reciprocal_gradient>},
-    {"SqrtGrad(y: T, dy: T) -> (z: T) {T: type}", binary<sqrt_gradient>},
-    {"RsqrtGrad(y: T, dy: T) -> (z: T) {T: type}", binary<rsqrt_gradient>},
-    {"SigmoidGrad(y: T, dy: T) -> (z: T) {T: type}", binary<sigmoid_gradient>},
-    {"TanhGrad(y: T, dy: T) -> (z: T) {T: type}", binary<tanh_gradient>},
+    {"ReciprocalGrad(y: T, dy: T) -> (z: T) {T: type}", binary<gradient_from_result<ElementOp::Reciprocal>>},
+    {"InvGrad(y: T, dy: T) -> (z: T) {T: type}", binary<gradient_from_result<ElementOp::Reciprocal>>},
+    {"SqrtGrad(y: T, dy: T) -> (z: T) {T: type}", binary<gradient_from_result<ElementOp::Sqrt>>},
+    {"RsqrtGrad(y: T, dy: T) -> (z: T) {T: type}", binary<gradient_from_result<ElementOp::Rsqrt>>},
+    {"SigmoidGrad(y: T, dy: T) -> (z: T) {T: type}", binary<gradient_from_result<ElementOp::Sigmoid>>},
+    {"TanhGrad(y: T, dy: T) -> (z: T) {T: type}", binary<gradient_from_result<ElementOp::Tanh>>},
     {"ReluGrad(gradients: T, features: T) -> (backprops: T) {T: type}", binary<relu_gradient>},
     {"Relu6Grad(gradients: T, features: T) -> (backprops: T) {T: type}", binary<relu6_gradient>},
     {"LeakyReluGrad(gradients: T, features: T) -> (backprops: T) {alpha: float = 0.2, T: type = float32}",
-     [](OpContext& op) -> Exprs {
-       return where(is_positive(op[1]), op[0], op[0] * op.attr<double>("alpha"));
-     }},
+     [](OpContext& op) -> Exprs { return backprop(op[1], [&](Expr x) { return leaky(op, x); }, op[0]); }},
     {"EluGrad(gradients: T, outputs: T) -> (backprops: T) {T: type}", binary<elu_gradient>},
     {"SeluGrad(gradients: T, outputs: T) -> (backprops: T) {T: type}", binary<selu_gradient>},
     {"SoftplusGrad(gradients: T, features: T) -> (backprops: T) {T: type}", binary<softplus_gradient>},

@@ -2,6 +2,7 @@
 
 #include <array>
 
+#include "formats/tensorflow/ops/backprop.h"
 #include "formats/tensorflow/ops/families.h"
 #include "formats/tensorflow/ops/image_layout.h"
 #include "formats/tensorflow/ops/operands.h"
@@ -51,15 +52,20 @@ Exprs fused_batch_norm_gradient(OpContext& op) {
   const Expr dy = widened(op[0]);
   const Dims axes = all_but_channels(op, dy);
   const auto per_channel = [&](Expr vector) { return along_axis(vector, dy, channel_axis(op)); };
-  const Expr inverse_deviation = per_channel(rsqrt(op[4] + op.attr<double>("epsilon")));
-  const Expr normalized = (widened(op[1]) - per_channel(op[3])) * inverse_deviation;
-  Expr through_statistics = like(dy, 0);
-  if (op.attr<bool>("is_training")) {
-    through_statistics = mean(dy, axes, true) + normalized * mean(dy * normalized, axes, true);
-  }
-  const Expr dx = (dy - through_statistics) * per_channel(op[2]) * inverse_deviation;
+  const auto forward = [&](const Exprs& in) {
+    Expr center = op[3];
+    Expr variance = op[4];
+    if (op.attr<bool>("is_training")) {
+      center = as_saved(mean(in[0], axes), op[3]);
+      variance = as_saved(mean(square(in[0] - per_channel(op[3])), axes), op[4]);
+    }
+    const Expr normalized =
+        (in[0] - per_channel(center)) * per_channel(rsqrt(variance + op.attr<double>("epsilon")));
+    return Exprs{normalized * per_channel(in[1]) + per_channel(in[2])};
+  };
+  const Exprs gradients = pull_back({widened(op[1]), op[2], full_like(op[2], 0)}, forward, dy);
   const Expr unused = zeros(dy.dtype(), op.builder().ints({0}));
-  return {cast(dx, op[0].dtype()), sum(dy * normalized, axes), sum(dy, axes), unused, unused};
+  return {cast(gradients[0], op[0].dtype()), gradients[1], gradients[2], unused, unused};
 }
 
 Exprs global_batch_norm(OpContext& op) {
@@ -67,11 +73,15 @@ Exprs global_batch_norm(OpContext& op) {
   return batch_norm(op[0], scale, op[3], op[1], op[2], op.attr<double>("variance_epsilon"), -1);
 }
 
-Exprs normalize_locally(OpContext& op) {
+Expr normalize_locally(const OpContext& op, Expr x) {
   const auto radius = op.attr<int64_t>("depth_radius");
-  return cast(local_response_norm(widened(op[0]), {-1}, radius, radius, op.attr<double>("bias"),
+  return cast(local_response_norm(widened(x), {-1}, radius, radius, op.attr<double>("bias"),
                                   op.attr<double>("alpha"), op.attr<double>("beta")),
-              op[0].dtype());
+              x.dtype());
+}
+
+Exprs local_normalization_gradient(OpContext& op) {
+  return backprop(op[1], [&](Expr x) { return normalize_locally(op, x); }, op[0]);
 }
 
 constexpr auto kOps = std::to_array<OpDef>({
@@ -111,7 +121,10 @@ constexpr auto kOps = std::to_array<OpDef>({
      global_batch_norm},
     {"LRN(input: T) -> (output: T) {depth_radius: int = 5, bias: float = 1.0, alpha: float = 1.0, "
      "beta: float = 0.5, T: type = float32}",
-     normalize_locally},
+     [](OpContext& op) -> Exprs { return normalize_locally(op, op[0]); }},
+    {"LRNGrad(input_grads: T, input_image: T, output_image: T) -> (output: T) {depth_radius: int = 5, bias: "
+     "float = 1, alpha: float = 1, beta: float = 0.5, T: type = float32}",
+     local_normalization_gradient},
 });
 
 }  // namespace

@@ -2,6 +2,7 @@
 
 #include <array>
 
+#include "formats/tensorflow/ops/backprop.h"
 #include "formats/tensorflow/ops/families.h"
 #include "formats/tensorflow/ops/image_layout.h"
 #include "formats/tensorflow/ops/operands.h"
@@ -66,28 +67,35 @@ Exprs max_pool_with_positions(OpContext& op) {
   return {max_pool(x, pool.kernel, pool.window), cast(positions, op.attr<DType>("Targmax"))};
 }
 
+Expr pull_through_maxima(const OpContext& op, const Pool& pool) {
+  const auto forward = [&](Expr x) { return max_pool(x, pool.kernel, pool.window); };
+  return pool.layout.from_core(backprop(pool.layout.to_core(op[0]), forward, pool.layout.to_core(op[2])));
+}
+
 template <int kSpatialRank>
 Exprs max_pool_gradient(OpContext& op) {
-  const Pool pool(op, kSpatialRank);
-  const Expr x = pool.layout.to_core(op[0]);
-  const Expr gradient = pool.layout.to_core(op[2]);
-  const Expr totals = scatter_nd(zeros(gradient.dtype(), join_ints(size_of(x))),
-                                 row_addresses(flat_positions(x, pool, true)), gradient, Combine::Add);
-  return pool.layout.from_core(reshape(totals, shape_of(x)));
+  return pull_through_maxima(op, Pool(op, kSpatialRank));
+}
+
+Exprs max_pool_gradient_by_inputs(OpContext& op) {
+  return pull_through_maxima(op, Pool(op, 2, constant_dims(op[3]), constant_dims(op[4])));
+}
+
+Exprs spread_to_positions(OpContext& op) {
+  const bool counts_batch = op.attr<bool>("include_batch_in_index");
+  const auto rows = [&](Expr x) { return counts_batch ? flattened(x) : merge_axes(x, 1, x.rank()); };
+  const int axis = counts_batch ? 0 : 1;
+  const auto forward = [&](Expr x) { return gather(rows(x), op[2], axis, axis, OutOfRange::Error); };
+  return backprop_linear(shape_of(op[0]), forward, op[1]);
 }
 
 template <int kSpatialRank>
 Exprs average_pool_gradient(OpContext& op) {
   const Pool pool(op, kSpatialRank);
-  const Expr gradient = widened(pool.layout.to_core(op[1]));
-  const Expr inside = pool.layout.to_core(broadcast_to(like(gradient, 1), op[0]));
-  const int64_t channels = gradient.dim(-1);
-  Dims filter_shape = pool.kernel;
-  filter_shape.append({1, channels});
-  const Expr ones = broadcast_to(like(gradient, 1), filter_shape);
-  const Expr shares = gradient / conv(inside, ones, pool.window, channels);
-  const Expr result = spread_back(shares, ones, pool.window, channels, spatial_sizes(inside));
-  return pool.layout.from_core(cast(result, op[1].dtype()));
+  const auto forward = [&](Expr x) {
+    return pool.layout.from_core(average_pool(pool.layout.to_core(x), pool.kernel, pool.window, false));
+  };
+  return backprop_linear(op[0], forward, op[1]);
 }
 
 /// `sizes` is a matrix of what to pad or crop, with a row for each block.
@@ -168,6 +176,12 @@ constexpr auto kOps = std::to_array<OpDef>({
      move_depth<space_to_depth>},
     {"DepthToSpace(input: T) -> (output: T) {T: type, block_size: int, data_format: string = 'NHWC'}",
      move_depth<depth_to_space>},
+    {"MaxPoolGradV2(orig_input: T, orig_output: T, grad: T, ksize: int32, strides: int32) -> (output: T) "
+     "{padding: string, data_format: string = 'NHWC', T: type = float32}",
+     max_pool_gradient_by_inputs},
+    {"MaxPoolGradWithArgmax(input: T, grad: T, argmax: Targmax) -> (output: T) {ksize: list(int), strides: "
+     "list(int), padding: string, include_batch_in_index: bool = false, Targmax: type, T: type}",
+     spread_to_positions},
 });
 
 }  // namespace

@@ -4,6 +4,7 @@
 
 #include "formats/tensorflow/ops/families.h"
 #include "formats/tensorflow/ops/operands.h"
+#include "ops/gradients/backward.h"
 
 namespace weir::tensorflow {
 namespace {
@@ -104,7 +105,7 @@ constexpr auto kOps = std::to_array<OpDef>({
     {"Fill(dims: index_type, value: T) -> (output: T) {T: type, index_type: type = int32}", fill},
     {"Empty(shape: int32) -> (output: dtype) {dtype: type, init: bool = false}",
      [](OpContext& op) -> Exprs { return zeros(op.attr<DType>("dtype"), op[0]); }},
-    {"ZerosLike(x: T) -> (y: T) {T: type}", [](OpContext& op) -> Exprs { return full_like(op[0], 0); }},
+    {"ZerosLike(x: T) -> (y: T) {T: type}", [](OpContext& op) -> Exprs { return zero_gradient(op[0]); }},
     {"OnesLike(x: T) -> (y: T) {T: type}", [](OpContext& op) -> Exprs { return full_like(op[0], 1); }},
     {"Range(start: Tidx, limit: Tidx, delta: Tidx) -> (output: Tidx) {Tidx: type = int32}", count_from_start},
     {"LinSpace(start: T, stop: T, num: Tidx) -> (output: T) {T: type, Tidx: type = int32}", evenly_spaced},

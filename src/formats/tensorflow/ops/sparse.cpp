@@ -4,6 +4,7 @@
 
 #include <array>
 
+#include "formats/tensorflow/ops/backprop.h"
 #include "formats/tensorflow/ops/families.h"
 #include "formats/tensorflow/ops/operands.h"
 #include "formats/tensorflow/ops/sparse_tensor.h"
@@ -36,14 +37,29 @@ Exprs fill_empty_rows(OpContext& op) {
 
 enum class Average : uint8_t { None, Mean, RootOfCount };
 
+Expr average_rows(Average average, Expr x, Expr indices, Expr segments, Expr count) {
+  const Exprs sums = sum_rows(widened(x), indices, segments, count);
+  if (average == Average::None) return cast(sums[0], x.dtype());
+  const Expr counts = cast(maximum(sums[1], like(sums[1], 1)), sums[0].dtype());
+  return cast(sums[0] / along_axis(average == Average::Mean ? counts : sqrt(counts), sums[0], 0), x.dtype());
+}
+
 /// Without a fourth input, the segments' numbers decide how many there are.
 template <Average kAverage>
 Exprs reduce_segments(OpContext& op) {
-  const Exprs sums = sum_rows(widened(op[0]), op[1], op[2], op[3] ? op[3] : count_covering(op[2]));
-  if (kAverage == Average::None) return cast(sums[0], op[0].dtype());
-  const Expr counts = cast(maximum(sums[1], like(sums[1], 1)), sums[0].dtype());
-  return cast(sums[0] / along_axis(kAverage == Average::Mean ? counts : sqrt(counts), sums[0], 0),
-              op[0].dtype());
+  return average_rows(kAverage, op[0], op[1], op[2], op[3] ? op[3] : count_covering(op[2]));
+}
+
+/// With a second output, the gradient has only the rows that were read, and that output lists them.
+template <Average kAverage>
+Exprs segments_gradient(OpContext& op) {
+  const Exprs read = op.output_count() > 1 ? unique(op[1], 0, true) : Exprs{};
+  const Expr rows = read.empty() ? as_indices(op[3]) : dim_of(read[0], 0);
+  const auto forward = [&](Expr x) {
+    return average_rows(kAverage, x, read.empty() ? op[1] : read[2], op[2], dim_of(op[0], 0));
+  };
+  const Expr gradient = backprop_linear(join_ints({rows, trailing_shape(op[0], 1)}), forward, op[0]);
+  return read.empty() ? Exprs{gradient} : Exprs{gradient, read[0]};
 }
 
 Exprs sum_segments(OpContext& op) {
@@ -279,6 +295,24 @@ constexpr auto kOps = std::to_array<OpDef>({
     {"RaggedBincount(splits: int64, values: Tidx, size: Tidx, weights: T) -> (output: T) {Tidx: type, T: "
      "type, binary_output: bool = false}",
      count_ragged},
+    {"SparseSegmentSumGrad(grad: T, indices: Tidx, segment_ids: Tsegmentids, output_dim0: int32) -> (output: "
+     "T) {T: type, Tidx: type = int32, Tsegmentids: type = int32}",
+     segments_gradient<Average::None>},
+    {"SparseSegmentSumGradV2(grad: T, indices: Tidx, segment_ids: Tsegmentids, dense_output_dim0: int32) -> "
+     "(output: T, sorted_unique_indices: Tidx) {T: type, Tidx: type = int32, Tsegmentids: type = int32}",
+     segments_gradient<Average::None>},
+    {"SparseSegmentMeanGrad(grad: T, indices: Tidx, segment_ids: Tsegmentids, output_dim0: int32) -> "
+     "(output: T) {T: type, Tidx: type = int32, Tsegmentids: type = int32}",
+     segments_gradient<Average::Mean>},
+    {"SparseSegmentMeanGradV2(grad: T, indices: Tidx, segment_ids: Tsegmentids, dense_output_dim0: int32) -> "
+     "(output: T, sorted_unique_indices: Tidx) {T: type, Tidx: type = int32, Tsegmentids: type = int32}",
+     segments_gradient<Average::Mean>},
+    {"SparseSegmentSqrtNGrad(grad: T, indices: Tidx, segment_ids: Tsegmentids, output_dim0: int32) -> "
+     "(output: T) {T: type, Tidx: type = int32, Tsegmentids: type = int32}",
+     segments_gradient<Average::RootOfCount>},
+    {"SparseSegmentSqrtNGradV2(grad: T, indices: Tidx, segment_ids: Tsegmentids, dense_output_dim0: int32) "
+     "-> (output: T, sorted_unique_indices: Tidx) {T: type, Tidx: type = int32, Tsegmentids: type = int32}",
+     segments_gradient<Average::RootOfCount>},
 });
 
 }  // namespace

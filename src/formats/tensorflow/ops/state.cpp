@@ -1,8 +1,8 @@
-// Resource and reference variables, and restoring them from a checkpoint.
+// Resource and reference variables, and their checkpoints.
 
 #include <array>
 
-#include "formats/tensorflow/file.h"
+#include "formats/tensorflow/ops/checkpoints.h"
 #include "formats/tensorflow/ops/families.h"
 #include "formats/tensorflow/ops/operands.h"
 
@@ -69,24 +69,6 @@ Exprs destroy(OpContext& op) {
   return {};
 }
 
-Exprs restore(OpContext& op) {
-  const auto dtypes = op.attr<std::vector<DType>>("dtypes");
-  const auto prefix = op[0].constant().values<std::string_view>();
-  const auto names = op[1].constant().values<std::string_view>();
-  const auto slices = op[2].constant().values<std::string_view>();
-  check(prefix.size() == 1 && names.size() == dtypes.size() && slices.size() == dtypes.size(),
-        "expected one prefix, and a name and a slice for each of {} tensors", dtypes.size());
-  const Checkpoint& checkpoint = File::of(op).checkpoint(std::string(prefix[0]));
-  Exprs tensors;
-  for (size_t index = 0; index < dtypes.size(); ++index) {
-    const Tensor tensor = checkpoint.read(names[index], slices[index]);
-    check(tensor.dtype() == dtypes[index], "the checkpoint holds '{}' as {}, but the graph expects {}",
-          names[index], tensor.dtype(), dtypes[index]);
-    tensors.push_back(op.builder().constant(tensor));
-  }
-  return tensors;
-}
-
 constexpr auto kOps = std::to_array<OpDef>({
     {"VarHandleOp() -> (resource: handle) {container: string = '', shared_name: string = '', debug_name: "
      "string = '', dtype: type, shape: shape, allowed_devices: list(string) = []}",
@@ -123,7 +105,15 @@ constexpr auto kOps = std::to_array<OpDef>({
     {"CountUpTo(ref: &T) -> (output: T) {limit: int, T: type}", count_up_to, OpRole::Writes},
     {"RestoreV2(prefix: string, tensor_names: string, shape_and_slices: string) -> (tensors: dtypes) "
      "{dtypes: list(type)}",
-     restore},
+     restore_tensors},
+    {"SaveV2(prefix: string, tensor_names: string, shape_and_slices: string, tensors: dtypes) -> () {dtypes: "
+     "list(type)}",
+     save_tensors},
+    {"MergeV2Checkpoints(checkpoint_prefixes: string, destination_prefix: string) -> () {delete_old_dirs: "
+     "bool = true, allow_missing_files: bool = false}",
+     merge_checkpoints},
+    {"ShardedFilename(basename: string, shard: int32, num_shards: int32) -> (filename: string)",
+     sharded_filename},
 });
 
 }  // namespace

@@ -1,9 +1,13 @@
 // TensorArrays and stacks: cells that hold a list for one step. A "flow" only orders the ops that use one.
 
 #include <array>
+#include <set>
 
+#include "formats/model_file.h"
 #include "formats/tensorflow/ops/families.h"
 #include "formats/tensorflow/ops/operands.h"
+#include "ops/builder_state.h"
+#include "ops/gradients/backward.h"
 #include "ops/list.h"
 #include "ops/vocabulary.h"
 #include "transform/lowering.h"
@@ -15,9 +19,13 @@ namespace {
 /// A cell's name goes wherever its handle does, so it also records whether the array may grow.
 constexpr std::string_view kGrowingArray = "dynamic-size TensorArray";
 
+constexpr std::string_view kGradientArray = "gradient TensorArray";
+
 Expr contents(const OpContext& op) { return op.builder().read(op[0]); }
 
 bool may_grow(const OpContext& op) { return op.builder().cell_name(op[0]).starts_with(kGrowingArray); }
+
+bool is_gradient(const OpContext& op) { return op.builder().cell_name(op[0]).starts_with(kGradientArray); }
 
 Expr flow(const OpContext& op) { return op.builder().scalar(0, DType::Float32); }
 
@@ -26,10 +34,49 @@ Exprs store(const OpContext& op, Expr list) {
   return flow(op);
 }
 
+/// An array has one array of gradients for each differentiation, which is called a source.
+std::set<std::string> gradient_sources(const OpContext& op) {
+  std::set<std::string> sources;
+  const auto* file = dynamic_cast<const ModelFile*>(&op.dialect());
+  if (file == nullptr || !file->graph) return sources;
+  for (const Node* node : file->graph->nodes()) {
+    if (node->op.starts_with("TensorArrayGrad")) sources.insert(node->attributes.get<std::string>("source"));
+  }
+  return sources;
+}
+
+std::string gradient_name(std::string_view array, std::string_view source) {
+  return format("{} '{}' of {}", kGradientArray, source, array);
+}
+
+/// A loop may be the first to ask for the gradients, so their cells are made with the array's and follow it.
+Exprs gradient_array(OpContext& op) {
+  Builder& builder = op.builder();
+  const std::set<std::string> sources = gradient_sources(op);
+  const auto source = op.attr<std::string>("source");
+  if (is_gradient(op) || !sources.contains(source))
+    unsupported("a TensorArray's gradient in a function, or of second order");
+  const int64_t id = builder.cell_id(op[0]) + 1 + std::distance(sources.begin(), sources.find(source));
+  const Expr handle = handle_of(builder, id, DType::Handle);
+  check(builder.cell_name(handle) == gradient_name(builder.cell_name(op[0]), source), "{} has no gradients",
+        builder.cell_name(op[0]));
+  if (may_grow(op))
+    builder.write(handle, ops::list_resize(builder.read(handle), ops::list_length(contents(op))));
+  return Exprs{handle, flow(op)}.sub(0, op.output_count());
+}
+
+/// Gradients add up, where other values replace what is there. `write` gives a list with the new ones.
+Exprs store_written(const OpContext& op, FunctionRef<Expr(Expr list)> write) {
+  const Expr list = contents(op);
+  return store(op, is_gradient(op) ? add_gradients(list, write(zero_gradient(list))) : write(list));
+}
+
 Exprs new_array(OpContext& op) {
   const Expr list = ops::list_reserve(op[0], op.attr<DType>("dtype"), op.attr<Shape>("element_shape"));
   const std::string_view kind = op.attr<bool>("dynamic_size") ? kGrowingArray : "TensorArray";
   const Exprs outputs{op.builder().new_cell(format("{} '{}'", kind, op.node().name), list), flow(op)};
+  for (const std::string& source : gradient_sources(op))
+    op.builder().new_cell(gradient_name(op.builder().cell_name(outputs[0]), source), list);
   return outputs.sub(0, op.output_count());
 }
 
@@ -37,12 +84,18 @@ Exprs size(OpContext& op) { return ops::cast(ops::list_length(contents(op)), DTy
 
 Exprs read(OpContext& op) { return ops::list_get(contents(op), op[1]); }
 
-Exprs write(OpContext& op) { return store(op, ops::list_set(contents(op), op[1], op[2], may_grow(op))); }
+Exprs write(OpContext& op) {
+  if (is_gradient(op) && op[2].shape().is_static()) {
+    const Expr sum = ops::list_get(contents(op), op[1], op[2].shape()) + op[2];
+    return store(op, ops::list_set(contents(op), op[1], sum));
+  }
+  return store_written(op, [&](Expr list) { return ops::list_set(list, op[1], op[2], may_grow(op)); });
+}
 
 Exprs gather(OpContext& op) { return ops::list_gather(contents(op), op[1], op.attr<Shape>("element_shape")); }
 
 Exprs scatter(OpContext& op) {
-  return store(op, ops::list_scatter(contents(op), op[1], op[2], may_grow(op)));
+  return store_written(op, [&](Expr list) { return ops::list_scatter(list, op[1], op[2], may_grow(op)); });
 }
 
 Exprs concat(OpContext& op) {
@@ -61,7 +114,7 @@ Exprs split(OpContext& op) {
                      ErrorCode::InvalidArgument,
                      "there must be as many lengths as the TensorArray has elements");
   }
-  return store(op, ops::list_split(op[1], op[2], 0));
+  return store_written(op, [&](Expr /*list*/) { return ops::list_split(op[1], op[2], 0); });
 }
 
 Exprs new_stack(OpContext& op) {
@@ -138,6 +191,9 @@ constexpr auto kOps = std::to_array<OpDef>({
      OpRole::Writes},
     {"StackPop(handle: &string) -> (elem: elem_type) {elem_type: type}", pop, OpRole::Writes},
     {"StackClose(handle: &string) -> ()", nothing},
+    {"TensorArrayGradV3(handle: handle, flow_in: float32) -> (grad_handle: handle, flow_out: float32) "
+     "{source: string}",
+     gradient_array, OpRole::Writes},
 });
 
 }  // namespace
