@@ -281,3 +281,42 @@ def test_a_saved_model_keeps_its_custom_gradients_and_frozen_variables(tmp_path)
     tf.saved_model.save(module, tmp_path / "without", module.call, options)
     with pytest.raises(weir.Error, match="custom gradient .* which the file does not hold"):
         weir.load(tmp_path / "without").gradient("y", "x").stream().step(feeds)
+
+
+def keras_layers():
+    layers = tf.keras.layers
+    return {
+        "recurrent": [layers.Bidirectional(layers.LSTM(3, return_sequences=True)), layers.GRU(4)],
+        "masked": [layers.Masking(), layers.SimpleRNN(3)],
+        "convolutional": [
+            layers.SeparableConv1D(4, 3, activation="gelu"),
+            layers.BatchNormalization(),
+            layers.Conv1DTranspose(3, 2, strides=2, activation="silu"),
+            layers.UpSampling1D(),
+            layers.LayerNormalization(),
+            layers.GlobalMaxPool1D(),
+        ],
+    }
+
+
+@pytest.mark.parametrize("name", ["recurrent", "masked", "convolutional"])
+def test_a_saved_training_function(name, tmp_path):
+    tf.keras.utils.set_random_seed(0)
+    network = tf.keras.Sequential([tf.keras.Input((6, 2)), *keras_layers()[name], tf.keras.layers.Dense(1)])
+    optimizer = tf.keras.optimizers.SGD(0.05, momentum=0.9)
+    optimizer.build(network.trainable_variables)
+
+    @tf.function(input_signature=[tf.TensorSpec([None, 6, 2])])
+    def train(x):
+        with tf.GradientTape() as tape:
+            loss = tf.reduce_mean(tf.square(network(x, training=True) - x[:, 0, :1]))
+        optimizer.apply(tape.gradient(loss, network.trainable_variables), network.trainable_variables)
+        return {"loss": loss}
+
+    module = tf.Module()
+    module.state = [variable.value for variable in network.variables + optimizer.variables]
+    tf.saved_model.save(module, tmp_path, train)
+    stream, draw = weir.load(tmp_path).stream(), Draw(0, "float32")
+    for size in (3, 3, 2, 3):
+        x = draw.tensor([size, 6, 2], None, -1, 1)
+        assert_same(stream.step({"x": x})["loss"], train(x)["loss"].numpy(), 10)

@@ -1,5 +1,6 @@
 """From the same weights and batches, Weir trains as TensorFlow does."""
 
+import json
 import subprocess
 import sys
 from pathlib import Path
@@ -61,8 +62,11 @@ def test_optimizers_are_those_of_keras(kind, peer, options):
 
 
 @needs_corpus
-def test_gradients_of_dtln():
-    path = MODELS / "dtln_saved_model/dtln_saved_model"
+@pytest.mark.parametrize(
+    ("name", "fetched"), [("dtln_saved_model", "conv1d_1"), ("basic_pitch_saved_model", "note")]
+)
+def test_gradients_of_published_models(name, fetched):
+    path = MODELS / name / json.loads((MODELS / name / "case.json").read_text())["model"]
     loaded = tf.saved_model.load(path)
     function = loaded.signatures["serving_default"]
     [(fed, spec)] = function.structured_input_signature[1].items()
@@ -70,7 +74,7 @@ def test_gradients_of_dtln():
     x = tf.constant(generator.normal(0, 0.1, [size or 1 for size in spec.shape]), tf.float32)
     with tf.GradientTape() as tape:
         tape.watch(x)
-        [(fetched, y)] = function(**{fed: x}).items()
+        y = function(**{fed: x})[fetched]
     seed = generator.normal(size=y.shape).astype("f")
     sources = {fed: x} | {weight.name.removesuffix(":0"): weight for weight in loaded.trainable_variables}
     expected = tape.gradient(y, sources, tf.constant(seed))

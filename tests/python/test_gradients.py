@@ -124,7 +124,7 @@ def test_statistics_are_not_trainable(model_file):
 
 
 PUBLISHED = """arm_kws_lstm dtln_part1 dtln_part2 dtln_saved_model fastenhancer_t fireredvad_stream gtcrn
-    hey_snips precise_marvin silero_vad silero_vad_openvino_16k"""
+    hey_snips precise_marvin silero_vad silero_vad_openvino_16k guesslang"""
 
 
 @pytest.mark.parametrize("name", PUBLISHED.split())
