@@ -15,6 +15,7 @@ weir_test(transform weir_transform)
 weir_test(runtime weir_runtime)
 weir_test(api weir::weir)
 weir_test(realtime weir_cli)
+weir_test(tf_api tensorflow)
 set_property(TARGET api_test realtime_test APPEND PROPERTY COMPILE_DEFINITIONS WEIR_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 
 add_executable(building_example ${PROJECT_SOURCE_DIR}/examples/graphs/building.cpp)

@@ -1,0 +1,6 @@
+#ifndef TENSORFLOW_C_C_API_MACROS_H_
+#define TENSORFLOW_C_C_API_MACROS_H_
+
+#define TF_CAPI_EXPORT __attribute__((visibility("default")))
+
+#endif

@@ -1,0 +1,3 @@
+// tfjs-node includes the string functions by this path.
+
+#include "tensorflow/c/tf_tstring.h"
