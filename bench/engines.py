@@ -25,6 +25,8 @@ class Engine:
         """Each is a list of the runner's flags. There is none if the engine does not read the format."""
         if self.key == "tensorflow" and not workload.is_onnx:
             return [[], ["onednn"], ["single-threaded"], ["onednn", "single-threaded"]]
+        if self.key == "c_api" and not workload.is_onnx and not workload.flags and workload.threads == 1:
+            return [[]]
         if self.key == "xla" and workload.has_xla_signature:
             return [["xla"]]
         if self.key == "onnxruntime" and workload.is_onnx:
@@ -45,6 +47,7 @@ WEIR_PYTHON = Engine("python", "Weir from Python", "weir_python", is_peer=False)
 ENGINES = [
     WEIR,
     WEIR_PYTHON,
+    Engine("c_api", "Weir as libtensorflow", "run_c_api", is_peer=False),
     Engine("tensorflow", "TensorFlow", "run_tensorflow", is_peer=True),
     Engine("xla", "TensorFlow with XLA", "run_tensorflow", is_peer=True),
     Engine("onnxruntime", "ONNX Runtime", "run_onnxruntime", is_peer=True),

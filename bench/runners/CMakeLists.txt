@@ -19,6 +19,11 @@ bench_runner(tensorflow libtensorflow_cc.so.2 libtensorflow_framework.so.2)
 bench_runner(onnxruntime libonnxruntime.so.1)
 bench_runner(openvino ${openvino})
 
+# TensorFlow's runner again, on Weir's libtensorflow.
+add_executable(run_c_api run_tensorflow.cpp)
+target_link_libraries(run_c_api PRIVATE bench_harness tensorflow)
+set_target_properties(run_c_api PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+
 add_executable(run_eager run_eager.cpp)
 target_link_libraries(run_eager PRIVATE weir::weir)
 set_target_properties(run_eager PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)

@@ -318,6 +318,22 @@ TEST_F(CApi, AddsGradients) {
   EXPECT_EQ(gradient.oper, nullptr);
 }
 
+TEST_F(CApi, AddsGradientsWhereShapesAreOpen) {
+  TF_Output weights = declare("VariableV2", {2, 1});
+  const TF_Output x = input({-1, 2});
+  TF_Output y = add("Square", {add("AddV2", {add("MatMul", {x, weights}), constant({1})})});
+  TF_Output gradient{};
+  TF_AddGradients(graph, &y, 1, &weights, 1, nullptr, status, &gradient);
+  ASSERT_EQ(code(), TF_OK) << TF_Message(status);
+  run(add("Assign", {weights, constant({1, 1}, {2, 1})}));
+  EXPECT_EQ(fetch(gradient, x, tensor({1, 2, 0, 1}, {2, 2})), (Floats{8, 20})) << TF_Message(status);
+
+  TF_Output any = add("Placeholder", {}, [](Description node) { TF_SetAttrType(node, "dtype", TF_FLOAT); });
+  y = add("Mul", {add("Square", {any}), any});
+  TF_AddGradients(graph, &y, 1, &any, 1, nullptr, status, &gradient);
+  EXPECT_EQ(code(), is_weir() ? TF_UNIMPLEMENTED : TF_OK);
+}
+
 TEST_F(CApi, RunsInParts) {
   const Outputs feeds{input(), input()};
   const Outputs fetches{add("Neg", {feeds[0]}), add("Sub", feeds)};
