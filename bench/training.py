@@ -50,7 +50,7 @@ def save_network(network: Any, path: str) -> None:
 
     module = tf.Module()
     module.weights = [weight.value for weight in network.variables]
-    call = tf.function(lambda x: {"y": network(x)}, [tf.TensorSpec(network.input_shape)])
+    call = tf.function(lambda x: {"y": network(x)}, [tf.TensorSpec(network.input_shape, network.dtype)])
     tf.saved_model.save(module, path, call)
 
 

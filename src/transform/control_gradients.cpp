@@ -1,6 +1,8 @@
 #include <algorithm>
 
+#include "ops/elementwise_primitives.h"
 #include "ops/list.h"
+#include "ops/products.h"
 #include "ops/scan.h"
 #include "ops/vocabulary.h"
 #include "transform/gradient.h"
@@ -43,6 +45,23 @@ bool fits_stacked(Expr x, Expr trips) {
   return bytes <= kMaxStackedBytes / std::max<int64_t>(trips.to_int(), 1);
 }
 
+/// What a loop's tape holds because computing it again would cost more: each product, with the terms that
+/// are added to it.
+std::vector<Value> costly_values(const Subgraph& body) {
+  std::vector<Value> values;
+  for (const Node* node : Region::whole(body).nodes()) {
+    if (node->primitive != &prim::kMatMul || !node->type().is_plannable()) continue;
+    Value value = node->output();
+    while (value.uses().size() == 1) {
+      const Node& user = *value.uses().front().node;
+      if (user.primitive != &prim::of(ElementOp::Add) || user.type().shape != value.type().shape) break;
+      value = user.output();
+    }
+    if (std::ranges::count(values, value) == 0) values.push_back(value);
+  }
+  return values;
+}
+
 }  // namespace
 
 Exprs if_gradient(const Backward& op) {
@@ -75,11 +94,13 @@ Exprs if_gradient(const Backward& op) {
 Exprs scan_with_tape(const Node& node, const Exprs& inputs) {
   const ScanParts scan(node);
   const size_t rows_end = 1 + scan.carried + scan.sequences;
+  Region taped = Region::whole(scan.body);
+  for (const Value value : costly_values(scan.body)) taped.outputs.push_back(value);
   const auto trip = [&](const Exprs& carried, const Exprs& rows) {
     Exprs arguments = carried;
     arguments.append(rows);
     arguments.append(inputs.sub(rows_end));
-    Exprs outputs = inputs[0].builder().replay(*scan.body, arguments);
+    Exprs outputs = inputs[0].builder().replay(taped, arguments);
     outputs.append(carried);
     return outputs;
   };
@@ -106,9 +127,11 @@ Exprs scan_gradient(const Backward& op) {
   Exprs initial;
   for (const int i : carried) initial.push_back(shaped(op.gradient(i), inputs[i]));
   for (const int i : summed) initial.push_back(zero_gradient(inputs[i]));
-  Exprs sequences = op.outputs().sub(results);
+  const std::vector<Value> costly = costly_values(scan.body);
+  Exprs sequences = op.outputs().sub(results + costly.size());
   sequences.append(inputs.sub(scan.carried, rows_end));
   for (const int i : items) sequences.push_back(ops::ensure_shape(op.gradient(i), op.output(i).shape()));
+  sequences.append(op.outputs().sub(results, results + costly.size()));
   for (Expr& sequence : sequences) sequence = ops::reverse(sequence, {0});
 
   const Exprs scanned =
@@ -118,8 +141,10 @@ Exprs scan_gradient(const Backward& op) {
         Exprs output_gradients(results);
         for (size_t i = 0; i < carried.size(); ++i) output_gradients[carried[i]] = totals[i];
         for (size_t i = 0; i < items.size(); ++i) output_gradients[items[i]] = rows[rows_end + i];
+        Pullback::Known known;
+        for (size_t i = 0; i < costly.size(); ++i) known[costly[i].node] = rows[rows_end + items.size() + i];
         const Exprs own =
-            Pullback(op.builder(), *scan.body, arguments, wanted_in_body(op, scan.carried), false)
+            Pullback(op.builder(), *scan.body, arguments, wanted_in_body(op, scan.carried), false, known)
                 .backward(output_gradients);
         Exprs outputs;
         for (const int i : carried) outputs.push_back(shaped(own[i], arguments[i]));

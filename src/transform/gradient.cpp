@@ -5,6 +5,9 @@
 
 #include "base/check.h"
 #include "ops/control.h"
+#include "ops/convolution.h"
+#include "ops/elementwise.h"
+#include "ops/elementwise_primitives.h"
 #include "ops/primitive.h"
 #include "ops/recurrent.h"
 #include "ops/scan.h"
@@ -20,10 +23,26 @@ Exprs spell_out_recurrence(Expr root) {
   return root.is(prim::kRecurrence) ? ops::recurrence_as_loop(root.inputs(), root.attributes()) : Exprs{};
 }
 
+/// A rectifier and a maximum commute, and the rectifier's gradient then covers only the pooled image.
+Exprs pool_before_rectifying(Expr root) {
+  if (!root.is(prim::kMaxPool)) return {};
+  const Expr rectified = root.input(0);
+  if (!is(rectified, ElementOp::Maximum) || !rectified.has_one_use()) return {};
+  const Expr x = rectified.input(1);
+  const auto& window = root.attributes().object<ops::Window>("window");
+  // A window that meets only padding gives the lowest number, not zero.
+  const auto is_zero = [](int64_t size) { return size == 0; };
+  const bool is_unpadded = window.dilations.product() == 1 && std::ranges::all_of(window.before, is_zero) &&
+                           std::ranges::all_of(window.after, is_zero);
+  if (!is_unpadded || !rectified.input(0).is_all(0) || x.shape() != rectified.shape()) return {};
+  return ops::relu(root.builder().apply(prim::kMaxPool, {x}, root.attributes()));
+}
+
 /// A recurrent layer is differentiated as the loop that it stands for. Loops that count need no lists, and
 /// lifting makes what they index into sequences, whose gradients take a row each trip rather than all rows.
 constexpr auto kPreparations = std::to_array<Rewrite>({
     {"spell_out_recurrence", Stage::Simplify, spell_out_recurrence},
+    {"pool_before_rectifying", Stage::Simplify, pool_before_rectifying},
     {"simplify_again", Stage::Simplify, rewrites::simplify_again},
     {"count_loop", Stage::Simplify, rewrites::count_loop},
     {"lift_from_loop", Stage::Simplify, rewrites::lift_from_loop},
@@ -32,7 +51,7 @@ constexpr auto kPreparations = std::to_array<Rewrite>({
 }  // namespace
 
 Pullback::Pullback(Builder& builder, const Graph& graph, const Exprs& inputs, const std::vector<bool>& wanted,
-                   bool runs_effects)
+                   bool runs_effects, const Known& known)
     : builder_(builder), graph_(graph), values_(graph.id_limit()), is_active_(graph.id_limit()) {
   for (size_t i = 0; i < inputs.size(); ++i) {
     values_[graph.inputs()[i].node->id()] = inputs[i];
@@ -47,7 +66,9 @@ Pullback::Pullback(Builder& builder, const Graph& graph, const Exprs& inputs, co
     builder.origin = node->name;
     is_active_[node->id()] = is_active;
     if (is_active) order_.push_back(node);
-    if (is_active && node->primitive == &prim::kScan) {
+    if (const auto found = known.find(node); found != known.end()) {
+      values_[node->id()] = found->second;
+    } else if (is_active && node->primitive == &prim::kScan) {
       values_[node->id()] = scan_with_tape(*node, operands);
     } else if (is_active && node->primitive == &prim::kWhile) {
       values_[node->id()] = while_with_tape(*node, operands);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <vector>
 
 #include "ops/gradients/backward.h"
@@ -9,10 +10,13 @@ namespace weir {
 /// Builds a core graph again while keeping what its gradient needs, and then builds that gradient.
 class Pullback {
  public:
+  /// Results that need not be computed again.
+  using Known = std::map<const Node*, Expr>;
+
   /// Gradients will be asked of the inputs that are `wanted`. Without `runs_effects`, as when a loop's trip
   /// is computed a second time, assertions and prints are left out.
   Pullback(Builder& builder, const Graph& graph, const Exprs& inputs, const std::vector<bool>& wanted,
-           bool runs_effects);
+           bool runs_effects, const Known& known = {});
 
   Exprs outputs() const { return look_up(graph_.outputs()); }
   /// From a gradient for each output to one for each input. Any may be null.
@@ -34,7 +38,7 @@ class Pullback {
   std::vector<bool> is_active_;
 };
 
-/// A loop that also records, after its results, what each trip started from.
+/// A loop that also records, after its results, what each trip started from. A scan keeps its products too.
 Exprs scan_with_tape(const Node& node, const Exprs& inputs);
 Exprs while_with_tape(const Node& node, const Exprs& inputs);
 

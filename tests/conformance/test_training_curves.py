@@ -16,21 +16,42 @@ from weir.train import Loss, Optimizer, Trainer
 ROOT = Path(__file__).parents[2]
 MODELS = ROOT.parent / "shared/corpus/models"
 sys.path.append(str(ROOT))
-from bench.training import NETWORKS, make_batch, make_network, save_network, tensorflow_step  # noqa: E402
+from bench.training import make_batch, make_network, save_network, tensorflow_step  # noqa: E402
 
 needs_corpus = pytest.mark.skipif(not MODELS.is_dir(), reason="there is no ../shared/corpus")
 LOSS = Loss("sparse_softmax_cross_entropy")
 
 
-@pytest.mark.parametrize("name", NETWORKS)
-def test_a_hundred_adam_steps(name, tmp_path):
+@pytest.fixture
+def dtype(request):
+    keras.config.set_floatx(request.param)
+    keras.config.set_dtype_policy(request.param)
+    yield request.param
+    keras.config.set_floatx("float32")
+    keras.config.set_dtype_policy("float32")
+
+
+# In float32, rounding soon changes which element of some pool is the largest, and the curves drift apart.
+@pytest.mark.parametrize(
+    ("name", "dtype", "steps"),
+    [("mlp", "float32", 100), ("lstm", "float32", 100), ("cnn", "float64", 100), ("cnn", "float32", 10)],
+    indirect=["dtype"],
+)
+def test_adam_follows_the_same_curve(name, dtype, steps, tmp_path):
     network = make_network(name)
     save_network(network, tmp_path)
-    batches = [make_batch(name, seed) for seed in range(100)]
-    step = tensorflow_step(network, keras.optimizers.Adam())
+    batches = [make_batch(name, seed) for seed in range(steps)]
+    batches = [batch | {"x": batch["x"].astype(dtype)} for batch in batches]
+    # Keras rounds these to float32, which leaves them as they are.
+    settings = (2**-10, 0.875, 1 - 2**-10)
+    step = tensorflow_step(network, keras.optimizers.Adam(*settings))
     expected = [float(step(**batch)) for batch in batches]
-    assert np.mean(expected[-10:]) < np.mean(expected[:10])
-    np.testing.assert_allclose(Trainer(weir.load(tmp_path), LOSS).fit(batches).losses, expected, rtol=2e-3)
+    assert expected[-1] < expected[0]
+    np.testing.assert_allclose(
+        Trainer(weir.load(tmp_path), LOSS, Optimizer("adam", *settings)).fit(batches).losses,
+        expected,
+        rtol=2e-3 if dtype == "float32" else 1e-6,
+    )
 
 
 @pytest.mark.parametrize(

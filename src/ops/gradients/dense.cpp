@@ -58,6 +58,7 @@ Expr by_group(Expr x, int row_axes, int64_t groups) {
 
 /// The gradient of the weights of `conv(image, weights, window, groups)`, whose result has `gradient`.
 Expr weight_gradient(Expr image, Expr gradient, const Dims& kernel, const Window& window, int64_t groups) {
+  constexpr int64_t kFewChannels = 4;
   const int spatial = kernel.size();
   Expr covered = padded(image, window);
   Dims order{0};
@@ -70,9 +71,20 @@ Expr weight_gradient(Expr image, Expr gradient, const Dims& kernel, const Window
     for (int axis = 0; axis < spatial; ++axis) order.push_back(first + 2 * axis);
   }
   order.push_back(2 * spatial + 1);
-  const Expr taps = by_group(ops::transpose(covered, order), spatial + 1, groups);
-  const Expr products =
-      ops::matmul(adjoint_of(ops::merge_axes(taps, 2, taps.rank())), by_group(gradient, spatial + 1, groups));
+  covered = ops::transpose(covered, order);
+  const Expr rows = by_group(gradient, spatial + 1, groups);
+  Expr products;
+  if (groups == 1 && image.dim(-1) < kFewChannels) {
+    // Gathered tap by tap, the copies run along the image's rows.
+    Dims taps_first = Dims::iota(covered.rank());
+    std::rotate(taps_first.begin(), taps_first.begin() + spatial + 1, taps_first.end());
+    const Expr columns = ops::merge_axes(ops::transpose(covered, taps_first), spatial + 1, covered.rank());
+    products = ops::matmul(ops::conj(ops::merge_axes(columns, 0, spatial + 1)), rows);
+  } else {
+    // The gradient is the smaller factor, so it is the one to be transposed.
+    const Expr taps = by_group(covered, spatial + 1, groups);
+    products = adjoint_of(ops::matmul(adjoint_of(rows), ops::merge_axes(taps, 2, taps.rank())));
+  }
   Dims shape = kernel;
   shape.append({image.dim(-1) / groups, gradient.dim(-1)});
   return ops::reshape(ops::move_axis(products, 0, 1), shape);
