@@ -68,12 +68,12 @@ HWY_INLINE V clamp(V x, hn::TFromV<V> low, hn::TFromV<V> high) {
 /// The larger of the two, and NaN where either is NaN.
 template <class V>
 HWY_INLINE V maximum(V a, V b) {
-  return hn::IfThenElse(b == b, at_least(a, b), b);
+  return hn::IfThenElse(hn::IsNaN(b), b, at_least(a, b));
 }
 
 template <class V>
 HWY_INLINE V minimum(V a, V b) {
-  return hn::IfThenElse(b == b, at_most(a, b), b);
+  return hn::IfThenElse(hn::IsNaN(b), b, at_most(a, b));
 }
 
 /// The coefficients start with the constant term.
@@ -202,7 +202,7 @@ template <class V>
 HWY_INLINE V log1p(V x) {
   const V sum = x + splat<V>(1);
   const V rounded_away = (x - (sum - splat<V>(1))) / sum;
-  return log(sum) + hn::IfThenElseZero(rounded_away == rounded_away, rounded_away);
+  return log(sum) + hn::IfThenZeroElse(hn::IsNaN(rounded_away), rounded_away);
 }
 
 /// 4 ulp, within [0, 1]; zero below -88.3.

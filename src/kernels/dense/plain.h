@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <cmath>
 #include <cstdint>
 #include <limits>
 #include <type_traits>
@@ -84,7 +85,7 @@ void max_pool(const WindowGeometry& window, int64_t channels, const T* x, T* y, 
         int64_t position = -1;
         for_each_tap(window, output, [&](int64_t /*tap*/, int64_t input) {
           const T value = x[input * channels + channel];
-          const bool is_first_nan = value != value && best == best;
+          const bool is_first_nan = std::isnan(value) && !std::isnan(best);
           if (position >= 0 && !(value > best) && !is_first_nan) return;
           best = value;
           position = input;

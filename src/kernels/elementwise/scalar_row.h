@@ -54,8 +54,10 @@ template <class T>
 RowFunction ordering_row(ElementOp op) {
   switch (op) {
     case ElementOp::Maximum:
+      // NOLINTNEXTLINE(misc-redundant-expression): true of a NaN, and it compiles for strings too.
       return binary_row<T>([](T a, T b) { return a < b || b != b ? b : a; });
     case ElementOp::Minimum:
+      // NOLINTNEXTLINE(misc-redundant-expression): true of a NaN, and it compiles for strings too.
       return binary_row<T>([](T a, T b) { return a > b || b != b ? b : a; });
     case ElementOp::Equal:
       return binary_row<T>([](T a, T b) { return a == b; });

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cmath>
 #include <limits>
 #include <type_traits>
 
@@ -29,7 +30,7 @@ struct Fold {
 
   static Total combine(Total total, T x) {
     if constexpr (kOrders) {
-      return (kReduction == Reduction::Max ? x > total : x < total) || x != x ? x : total;
+      return (kReduction == Reduction::Max ? x > total : x < total) || std::isnan(x) ? x : total;
     } else if constexpr (kReduction == Reduction::Product) {
       return total * static_cast<Total>(x);
     } else {

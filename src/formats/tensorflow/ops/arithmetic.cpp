@@ -127,6 +127,7 @@ Expr truncate_mantissa(Expr x, DType target) {
 
 Exprs convert(OpContext& op) {
   const auto target = op.attr<DType>("DstT");
+  if (target == DType::Bool && is_complex(op[0].dtype())) return cast(real(op[0]), target);
   const auto is_inexact = [](DType dtype) { return is_float(dtype) || is_complex(dtype); };
   const bool truncates = op.attr<bool>("Truncate") && is_inexact(op[0].dtype()) && is_inexact(target);
   return cast(truncates ? truncate_mantissa(op[0], target) : op[0], target);

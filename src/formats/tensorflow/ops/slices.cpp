@@ -23,7 +23,11 @@ Exprs slice_by_size(OpContext& op) {
   }
   const Expr end = where(equal(size, like(size, -1)), op.builder().index(kPastEnd), begin + size);
   const Expr result = slice(op[0], Dims::iota(rank), begin, end, Dims::filled(rank, 1));
-  if (!size.is_constant()) return result;
+  if (!size.is_constant()) {
+    // The core's slice is cut short at the end of an axis. TensorFlow's is an error there.
+    const Expr wanted = where(equal(size, like(size, -1)), shape_of(result), size);
+    return ensure_shape(reshape(result, wanted), result.shape());
+  }
   const Dims sizes = constant_dims(size);
   check(std::ranges::all_of(sizes, [](int64_t count) { return count >= kUnknownDim; }),
         "a slice cannot have size {}", sizes);
