@@ -12,6 +12,7 @@
 #include "formats/onnx/format.h"
 #include "formats/openvino/format.h"
 #include "formats/tensorflow/writer.h"
+#include "ops/lookup.h"
 
 namespace weir {
 namespace {
@@ -47,6 +48,38 @@ void set_value(NativeModel& native, const Variable& variable, const Tensor& valu
   if (value && value.dtype() != DType::Object && !variable.is_hidden) native.values[variable.id] = value;
 }
 
+/// One that is not mutable awaits its contents, which the file's own initializer gives it.
+bool is_mutable_table(const Variable& variable) {
+  return variable.dtype == DType::Object && variable.initial &&
+         ops::same_table(variable.initial, ops::empty_table(ops::table_type(variable.initial)));
+}
+
+void refuse_changed_table(const Variable& table, const Tensor& value, const Tensor& loaded) {
+  if (value && !ops::same_table(value, loaded))
+    unsupported("saving the lookup table '{}', whose contents have changed since it was loaded,", table.id);
+}
+
+/// Running a graph changes its tables, so they are compared with those of the file, loaded afresh.
+void refuse_changed_tables(const ModelFile& file) {
+  const auto* edited = dynamic_cast<const EditedFile*>(&file);
+  if (edited == nullptr) return;
+  std::shared_ptr<Model::Impl> fresh;
+  for (const auto& [table, value] : edited->values) {
+    if (!is_mutable_table(*table)) continue;
+    if (!fresh) {
+      const auto original = std::const_pointer_cast<ModelFile>(edited->original);
+      LoadOptions options;
+      if (const std::string& name = original->signatures.at(0).name; !name.empty()) options.signature = name;
+      fresh = std::make_shared<Model::Impl>(Interface(original, options), options);
+    }
+    const Variable* declared = table;
+    for (const Node* node : edited->original->graph->nodes()) {
+      if (node->variable && node->variable->id == table->id) declared = node->variable.get();
+    }
+    refuse_changed_table(*table, value, fresh->initial_value(*declared));
+  }
+}
+
 /// The file as the writer can save it without loss. Nothing if it has any op that is not that format's.
 std::optional<NativeModel> as_native(const ModelFile& file, const FormatWriter& writer,
                                      const std::filesystem::path& path) {
@@ -66,13 +99,21 @@ std::optional<NativeModel> as_native(const ModelFile& file, const FormatWriter& 
 bool take_values(NativeModel& native, Model::Impl& model, std::span<const Tensor> state) {
   for (const auto& variable : model.interface.needs.variables)
     set_value(native, *variable, model.initial_value(*variable));
-  for (size_t i = 0; i < state.size(); ++i) set_value(native, *model.interface.state_variables[i], state[i]);
+  for (size_t i = 0; i < state.size(); ++i) {
+    const Variable& variable = *model.interface.state_variables[i];
+    if (is_mutable_table(variable)) refuse_changed_table(variable, state[i], model.initial_value(variable));
+    set_value(native, variable, state[i]);
+  }
   for (const auto& [name, value] : model.changed_weights()) {
     const Variable* variable = model.weight(name).variable;
     if (variable == nullptr) return false;
     set_value(native, *variable, value);
   }
   return true;
+}
+
+bool keeps_edits(const NativeModel& native, const std::filesystem::path& path) {
+  return &native.file == &native.original || tensorflow_keeps_edits(native, path);
 }
 
 std::vector<StatePair> write_exported(Model::Impl& model, std::span<const Tensor> state,
@@ -113,8 +154,17 @@ bool save_whole(const ModelFile& file, const std::filesystem::path& path, const 
       }
     }
     const std::optional<NativeModel> native = as_native(file, writer, path);
-    if (native) writer.write_native(*native, path);
-    return native.has_value();
+    if (!native) return false;
+    if (!keeps_edits(*native, path)) {
+      if (file.signatures.size() == 1) return false;
+      fail(ErrorCode::FailedPrecondition,
+           "these edits can be saved only by exporting one signature, and the model has {}: "
+           "load the graph with the one to keep, and save that model",
+           file.signatures.size());
+    }
+    refuse_changed_tables(file);
+    writer.write_native(*native, path);
+    return true;
   });
 }
 
@@ -140,10 +190,11 @@ std::vector<StatePair> save(const Stream& stream, const std::filesystem::path& p
   return naming(path, [&]() -> std::vector<StatePair> {
     const FormatWriter& writer = writer_for(path);
     std::optional<NativeModel> native = as_native(*model.interface.file, writer, path);
-    const bool is_native =
-        native && changes_nothing(options) && model.runs_file_step() && is_whole(model.interface);
+    const bool is_native = native && changes_nothing(options) && model.runs_file_step() &&
+                           is_whole(model.interface) && keeps_edits(*native, path);
     if (!is_native || !take_values(*native, model, now.state))
       return write_exported(model, now.state, path, options);
+    refuse_changed_tables(native->file);
     writer.write_native(*native, path);
     return {};
   });

@@ -174,6 +174,12 @@ Tensor empty_table(const TableType& type, bool awaits_contents) {
 
 TableType table_type(const Tensor& table) { return static_cast<const TableType&>(Table::in(table)); }
 
+bool same_table(const Tensor& a, const Tensor& b) {
+  const Table& first = Table::in(a);
+  const Table& second = Table::in(b);
+  return first.awaits_contents == second.awaits_contents && first.entries == second.entries;
+}
+
 Expr table_of(Expr keys, Expr values) { return changed_table(kTableOf, {as_keys(keys), values}); }
 
 Expr table_find(Expr table, Expr keys, Expr fallback, const Dims& value_shape) {

@@ -15,6 +15,8 @@ struct TableType {
 /// With `awaits_contents`, looking in the table is an error until something has been inserted.
 Tensor empty_table(const TableType& type, bool awaits_contents = false);
 TableType table_type(const Tensor& table);
+/// Whether two tables of one type have the same entries, and both or neither await contents.
+bool same_table(const Tensor& a, const Tensor& b);
 
 /// The table of the vector `keys` and the rows of `values`. Of equal keys the last counts.
 Expr table_of(Expr keys, Expr values);

@@ -170,6 +170,17 @@ def test_an_object_graph_sees_new_weights_and_state(tmp_path):
         np.testing.assert_allclose(step({"input_1": block})["conv1d_1"], wanted, 1e-4, 1e-5)
 
 
+def test_an_edit_of_a_model_with_an_object_graph_reaches_its_loader(tmp_path):
+    module = tf.Module()
+    module.gain = tf.Variable([2.0, 3.0])
+    scale = tf.function(lambda x: {"y": x * module.gain}, input_signature=[tf.TensorSpec([2], name="x")])
+    tf.saved_model.save(module, str(tmp_path / "saved"), scale)
+    graph = weir.read(tmp_path / "saved")
+    graph.insert(graph.inputs["x"], lambda x: graph.add_node("Neg", [x]).outputs[0])
+    graph.save(tmp_path / "edited")
+    assert as_object(tmp_path / "edited")({"x": np.float32([1, 1])})["y"].tolist() == [-2, -3]
+
+
 def test_an_added_node_has_the_attributes_that_its_types_imply(tmp_path):
     with tf.Graph().as_default() as original:
         tf.negative(tf1.placeholder(tf.float32, [2], "x"), "y")

@@ -187,6 +187,10 @@ Package package_native(const NativeModel& model, Container container) {
   if (origin.meta_graph.bytes.empty())
     return {saved_model_of(serving_meta_graph(package.message, model.file.signatures.at(0)))};
 
+  // A .meta that is saved in place tells by its bytes that only the checkpoint changes.
+  if (container == Container::MetaGraph &&
+      package.message == encode_graph(*original.graph, {}, original.message()))
+    package.message = original.message();
   package.message = meta_graph_with(origin.meta_graph.bytes, package.message, model.file);
   if (container == Container::MetaGraph) return package;
 
