@@ -154,9 +154,11 @@ bool save_whole(const ModelFile& file, const std::filesystem::path& path, const 
       }
     }
     const std::optional<NativeModel> native = as_native(file, writer, path);
-    if (!native) return false;
-    if (!keeps_edits(*native, path)) {
-      if (file.signatures.size() == 1) return false;
+    if (!native || !keeps_edits(*native, path)) {
+      const auto* edited = dynamic_cast<const EditedFile*>(&file);
+      const bool is_saved_back =
+          edited != nullptr && edited->original && writer.is_native(*edited->original, path);
+      if (!is_saved_back || file.signatures.size() <= 1) return false;
       fail(ErrorCode::FailedPrecondition,
            "these edits can be saved only by exporting one signature, and the model has {}: "
            "load the graph with the one to keep, and save that model",

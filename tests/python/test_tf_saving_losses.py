@@ -178,3 +178,11 @@ def test_the_copy_that_stands_in_for_a_checkpoint_is_whole(tmp_path):
     shard.rmdir()
     weir.convert(write_meta(tmp_path / "new.meta", 4), target)
     assert step(target) == [4, 4]
+
+
+def test_an_edit_with_weirs_ops_does_not_drop_other_signatures(tmp_path):
+    other = 'signature_def { key: "weight" value { outputs { key: "w" value { name: "read:0" } } } }'
+    graph = weir.read(write_folder(tmp_path / "model", scaler() + other))
+    graph.insert(graph.outputs["y"], lambda y: y * 2)
+    with pytest.raises(weir.Error, match="exporting one signature, and the model has 2"):
+        graph.save(tmp_path / "edited")
