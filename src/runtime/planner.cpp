@@ -325,8 +325,9 @@ class Planner {
     note_obstacle(std::move(call.real_time_obstacle));
     if (plan_.box_count > 0)
       note_obstacle(format("node '{}' has a value whose shape is not fixed", node.name));
-    writer_.add_call({{}, std::move(call.run)}, {node.name, node.primitive->name, shapes_of(node)}, inputs,
-                     outputs, call.scratch_bytes);
+    const std::string_view kernel = appends_to_state(node) ? "append" : node.primitive->name;
+    writer_.add_call({{}, std::move(call.run)}, {node.name, kernel, shapes_of(node)}, inputs, outputs,
+                     call.scratch_bytes);
   }
 
   GeneralCall make_general_call(const Node& node, Slots slots) const {

@@ -2,6 +2,7 @@
 
 import json
 import shutil
+import re
 import subprocess
 from pathlib import Path
 
@@ -148,6 +149,9 @@ def test_a_stateful_decoder_decodes_512_tokens_with_one_plan(tmp_path, fused):
     profile = subprocess.run(words, capture_output=True, text=True, check=True).stdout
     assert f"[1,{onnx_decoder.HEADS},?,{onnx_decoder.HEAD_SIZE}]" in profile
     assert "deferred" not in profile
+    assert "append" in profile and not re.search(
+        rf"(concat|copy) .*\[1,{onnx_decoder.HEADS},\?,{onnx_decoder.HEAD_SIZE}\]", profile
+    )
 
 
 def scale_of(value):

@@ -1,3 +1,5 @@
+import re
+
 import numpy as np
 import pytest
 from onnx_decoder import HEAD_SIZE, HEADS, STATE, logits_of, make_model, make_weights
@@ -19,12 +21,13 @@ def test_a_decoder_with_a_growing_cache_decodes_512_tokens(tmp_path, fused):
 
 
 @pytest.mark.parametrize("fused", [False, True])
-def test_nothing_is_compiled_for_each_token(tmp_path, command, fused):
+def test_nothing_is_compiled_or_copied_whole_for_each_token(tmp_path, command, fused):
     pairs = [f"--state={past}={present}" for past, present in STATE.items()]
     path = save(make_model(make_weights(), fused), tmp_path)
     profile = command("bench", path, "-i", "tokens=[[1]]", *pairs, "--steps=20", "--profile", "--rows=999")
     assert f"[1,{HEADS},?,{HEAD_SIZE}]" in profile
     assert "deferred" not in profile
+    assert "append" in profile and not re.search(rf"(concat|copy) .*\[1,{HEADS},\?,{HEAD_SIZE}\]", profile)
 
 
 def test_the_profile_shows_a_node_that_is_compiled_for_each_shape(tmp_path, command):
