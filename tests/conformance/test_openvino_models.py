@@ -1,8 +1,8 @@
 """Runs the IR that OpenVINO's own converter and transformations write."""
 
 import json
-import shutil
 import re
+import shutil
 import subprocess
 from pathlib import Path
 
