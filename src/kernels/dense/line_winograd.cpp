@@ -131,7 +131,7 @@ void LineWinogradConvolution::run_band(const ProductOperands& operands, const Li
     from[point] = sums;
   }
 
-  // Results beyond the image go to lines that are no longer needed.
+  // Results beyond the image go to lines that have been consumed.
   std::array<float*, kMostWinogradPoints>& to = mixed;
   std::array<const float*, kMostWinogradPoints> addends{};
   addends.fill(lines.zeros);
