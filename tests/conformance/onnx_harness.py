@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import onnxruntime
 from onnx import helper, numpy_helper
+from onnx_values import assert_same_values
 
 import weir
 
@@ -96,14 +97,11 @@ def compare(case, mode, folder):
 
 
 def assert_matches(got, want):
-    if isinstance(want, list):
-        for got_item, want_item in zip(got, want, strict=True):
-            assert_matches(got_item, want_item)
-        return
-    assert (got.dtype, got.shape) == (want.dtype, want.shape)
-    if want.dtype == object:
-        assert [text.decode() for text in got.flat] == list(want.flat)
-    elif want.dtype.kind == "f":
+    assert_same_values(got, want, assert_numbers_match)
+
+
+def assert_numbers_match(got, want):
+    if want.dtype.kind == "f":
         tolerance = 2e-3 if want.dtype == np.float16 else 2e-5
         np.testing.assert_allclose(got, want, rtol=5 * tolerance, atol=tolerance)
     else:

@@ -1,34 +1,22 @@
 """Runs one layer in Weir and in OpenVINO, in the first opset of each of its versions."""
 
 import itertools
-from dataclasses import dataclass
 
 import numpy as np
 import openvino as ov
 import pytest
 from ir_files import TYPE_NAMES, Net
-from onnx_harness import integers, positive, real
+from onnx_harness import Case, integers, positive, real
 
 import weir
 
 CORE = ov.Core()
-
-
-@dataclass
-class Case:
-    op: str
-    opset: int
-    #: The first is fed, and the rest are constants.
-    inputs: tuple
-    outputs: int
-    attributes: dict
-
-
 CASES = []
 
 
 def add(op, opsets, *inputs, outputs=1, **attributes):
-    """An attribute given as a set stands for a case with each of its members."""
+    """The first input is fed, and the rest are constants. An attribute given as a set stands for a case
+    with each of its members."""
     choices = [sorted(value) if isinstance(value, set) else [value] for value in attributes.values()]
     for opset, *values in itertools.product(np.atleast_1d(opsets).tolist(), *choices):
         CASES.append(Case(op, opset, inputs, outputs, dict(zip(attributes, values))))
@@ -397,7 +385,7 @@ for (direction, count), lengths in itertools.product(
     )
 
 
-@pytest.mark.parametrize("case", CASES, ids=lambda case: f"{case.op}-{case.opset}")
+@pytest.mark.parametrize("case", CASES, ids=str)
 def test_layer(tmp_path, case):
     net = Net()
     x = case.inputs[0]

@@ -6,6 +6,7 @@ import numpy as np
 import onnx
 import pytest
 from onnx import numpy_helper
+from onnx_values import assert_same_values
 
 import weir
 
@@ -37,15 +38,12 @@ def read_values(folder, prefix, declarations):
 
 
 def assert_matches(got, want):
+    assert_same_values(got, want, assert_numbers_match)
+
+
+def assert_numbers_match(got, want):
     """By the tolerances of ONNX's own runner."""
-    if isinstance(want, list):
-        for got_item, want_item in zip(got, want, strict=True):
-            assert_matches(got_item, want_item)
-        return
-    assert (got.dtype, got.shape) == (want.dtype, want.shape)
-    if want.dtype == object:
-        assert [text.decode() for text in got.flat] == list(want.flat)
-    elif want.dtype.kind in "biu":
+    if want.dtype.kind in "biu":
         np.testing.assert_array_equal(got, want)
     else:
         rtol = 2**-6 if want.dtype.name == "bfloat16" else 1e-3

@@ -62,6 +62,14 @@ std::optional<RecurrentOperands> RecurrentOperands::of(const ExportContext& op) 
   return layer;
 }
 
+Expr relu_operand(const ExportContext& op) {
+  for (const int side : {0, 1}) {
+    const bool is_zero = op[side].shape() == Shape::scalar() && op[side].is_all(0);
+    if (is_zero && op[side].dtype() == DType::Float32) return op[1 - side];
+  }
+  return {};
+}
+
 ValueType with_unit_axis(const ValueType& type, int axis) {
   Dims dims = type.shape.dims();
   dims.insert(axis, 1);

@@ -21,6 +21,9 @@ struct SliceOperands {
 /// Whether a pad is known to crop nothing, and to add less than each axis holds.
 bool pads_by_less_than_size(const ExportContext& op);
 
+/// What a float32 maximum compares with a scalar zero, which makes it a ReLU. Otherwise null.
+Expr relu_operand(const ExportContext& op);
+
 /// A recurrence with its input product taken back in. The gates keep their order.
 struct RecurrentOperands {
   /// Nothing unless the cell has the usual activations, and all rows have the full length.

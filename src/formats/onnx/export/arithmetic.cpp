@@ -2,6 +2,7 @@
 
 #include "formats/onnx/export/exporter.h"
 #include "ops/vocabulary.h"
+#include "transform/export/operands.h"
 
 namespace weir::onnx {
 namespace {
@@ -19,10 +20,7 @@ Exprs shift(Context op, const char* direction) {
 }
 
 Exprs maximum(Context op) {
-  for (const int side : {0, 1}) {
-    const bool is_zero = op[side].shape() == Shape::scalar() && op[side].is_all(0);
-    if (is_zero && op[side].dtype() == DType::Float32) return op.emit("Relu", op[1 - side]);
-  }
+  if (const Expr x = relu_operand(op)) return op.emit("Relu", x);
   return op.emit("Max", op.inputs());
 }
 

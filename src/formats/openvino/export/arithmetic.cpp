@@ -2,6 +2,7 @@
 
 #include "formats/openvino/export/exporter.h"
 #include "ops/vocabulary.h"
+#include "transform/export/operands.h"
 
 namespace weir::openvino {
 namespace {
@@ -21,10 +22,7 @@ Exprs cast(Context op) {
 }
 
 Exprs maximum(Context op) {
-  for (const int side : {0, 1}) {
-    const bool is_zero = op[side].shape() == Shape::scalar() && op[side].is_all(0);
-    if (is_zero && op[side].dtype() == DType::Float32) return op.emit("ReLU", op[1 - side]);
-  }
+  if (const Expr x = relu_operand(op)) return op.emit("ReLU", x);
   return op.emit("Maximum", op.inputs());
 }
 
